@@ -17,11 +17,11 @@ from measure import DATA, VEILMINE, heading, measure, row
 
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
-from veilmine.hiding.audit import pool
+from veilmine.hiding.checks.audit import pool
+from veilmine.hiding.checks.outcome import assess, require_hidden
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.outcome import assess, require_hidden
-from veilmine.hiding.plan import make_plan
 from veilmine.hiding.release import default_edit, sanitize
 from veilmine.hiding.sensitive_file import read_sensitive
 from veilmine.mining.counting import mine

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields, replace
 from veilmine.arrays import Bools
 from veilmine.data.options import Format
 from veilmine.errors import MemberError
-from veilmine.hiding.blind import MAX_TRIES, Thinning
-from veilmine.hiding.blind_plan import plan_thinning
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.blind import MAX_TRIES, Thinning
+from veilmine.hiding.joint.blind_plan import plan_thinning
+from veilmine.hiding.joint.plan import Plan, make_plan
 from veilmine.hiding.options import Edit, HidingOptions
-from veilmine.hiding.plan import Plan, make_plan
 from veilmine.hiding.release import default_edit
 from veilmine.mining.itemsets import Itemsets
 from veilmine.mining.rules import Rules, generate_rules

@@ -94,7 +94,7 @@ class Relay(RelayServicer):
             raise MemberError(f"Links broke {_MOST_BREAKS} times. Check the sites' logs and the network.")
         except VeilmineError as error:
             self._over = True
-            farewell = failure_frame(type(error)(str(error), public=str(error)))
+            farewell = failure_frame(type(error).for_all(str(error)))
             if posted := [guest.outbox.post(farewell) for guest in self._guests.values()]:
                 await asyncio.wait(posted, timeout=_FAREWELL_SECONDS)
             raise
@@ -121,7 +121,7 @@ class Relay(RelayServicer):
             if self._complaints.get(site) != complaint:
                 log.warning("%s: %s", self._terms.name_of(site), complaint)
             self._complaints[site] = complaint
-            return await context.write(failure_frame(MemberError(complaint, public=complaint)))
+            return await context.write(failure_frame(MemberError.for_all(complaint)))
         self._leave(site)
         guest = self._guests[site] = _Guest(Outbox(context.write))
         self._complaints.pop(site, None)

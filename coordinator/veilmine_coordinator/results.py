@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from veilmine.hiding.checks.outcome import assess, found_in
 from veilmine.hiding.lattices import translate
-from veilmine.hiding.outcome import assess, found_in
 from veilmine.mining.options import MiningOptions
 from veilmine.mining.rules import Rules
 from veilmine.protocols.joint import Precision

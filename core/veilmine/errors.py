@@ -1,6 +1,6 @@
 """The failures that a user can meet. Each has one plain message and an exit code."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 
 class VeilmineError(Exception):
@@ -14,6 +14,11 @@ class VeilmineError(Exception):
     def __init__(self, message: str, *, public: str | None = None) -> None:
         super().__init__(message)
         self.public = public
+
+    @classmethod
+    def for_all(cls, message: str) -> Self:
+        """A failure whose whole message every member may read."""
+        return cls(message, public=message)
 
 
 class InputError(VeilmineError):

@@ -1,4 +1,7 @@
-"""Before any heavy work: do the sites' files fit together, and do they read the same way?"""
+"""Before any heavy work: do the sites' files fit together, and do they read the same way?
+
+Every site finds the same fault here, from facts that all of them have.
+"""
 
 from collections.abc import Collection, Sequence
 from itertools import compress
@@ -65,7 +68,7 @@ async def require_items(gate: Gate, hiding: HidingOptions, names: Sequence[str])
     held = await gate.any_site(np.array([term.matches(names).any() for term in terms], dtype=bool))
     for (term, line), found in zip(terms.items(), held, strict=True):
         if not found:
-            raise _misfit(
+            raise InputError.for_all(
                 f"No site has an item that matches {term.text!r} (in: {line}). Check its spelling, and the "
                 "columns. Items of a table are written column=value, and ` & ` and ` => ` need their spaces."
             )
@@ -77,7 +80,7 @@ def check_overlap(terms: Terms, sizes: list[int], overlap: int) -> None:
     least = terms.study.min_overlap or max(smallest // 100, min(_FEW_PATIENTS, (smallest + 1) // 2), 1)
     if overlap < least:
         lists = ", ".join(f"{card.name} has {size:,}" for card, size in zip(terms.sites, sizes, strict=True))
-        raise _misfit(
+        raise InputError.for_all(
             f"The sites have only {overlap:,} patients in common ({lists}). Most likely the identifiers are "
             "written differently, such as 007 and 7, or come from different registers: check --id-column at "
             "each site. If so small an overlap is right, lower --min-overlap."
@@ -92,12 +95,12 @@ def _common_columns(layouts: dict[str, Layout]) -> list[str]:
     for one, layout in named.items():
         for other, theirs in named.items():
             if layout.format != theirs.format:
-                raise _misfit(
+                raise InputError.for_all(
                     f"{one} has {layout.format} data but {other} has {theirs.format} data. Give --format."
                 )
             known = set(map(item_key, theirs.columns))
             if lacking := [column for column in layout.columns if item_key(column) not in known]:
-                raise _misfit(
+                raise InputError.for_all(
                     f"The sites have different columns: {one} has {', '.join(lacking[:10])}, which {other} "
                     "lacks. Name the common ones with --columns, or use --partition vertical if the sites "
                     "hold different facts about the same patients."
@@ -109,29 +112,24 @@ def _check_vertical(terms: Terms, layouts: dict[str, Layout]) -> None:
     holders: dict[str, str] = {}
     for site, layout in layouts.items():
         if not layout.columns:
-            raise _misfit(
+            raise InputError.for_all(
                 f"{site} has none of the study's columns. List one of its columns, or leave it out."
             )
         for column in layout.columns:
             if (other := holders.setdefault(item_key(column), site)) != site:
-                raise _misfit(
+                raise InputError.for_all(
                     f"{other} and {site} both have a column {column!r}. In a vertical study each column "
                     "belongs to one site: rename it at one of them, or leave it out of --columns."
                 )
     reading = resolve(terms.study.input)
     for column in reading.listed:
         if item_key(column) not in (*holders, item_key(reading.id_column or "")):
-            raise _misfit(f"No site has the column {column!r}. Check its spelling.")
+            raise InputError.for_all(f"No site has the column {column!r}. Check its spelling.")
     padded = [site for site, layout in layouts.items() if layout.padded_identifiers]
     unpadded = [site for site, layout in layouts.items() if layout.unpadded_identifiers]
     if padded and unpadded and not terms.study.min_overlap:
-        raise _misfit(
+        raise InputError.for_all(
             f"{padded[0]} writes identifiers with leading zeros and {unpadded[0]} does not, so many patients "
             "would not be linked. Write them alike at both sites. If they do match as they are, say with "
             "--min-overlap how many patients the sites should share."
         )
-
-
-def _misfit(message: str) -> InputError:
-    """Every site finds the same fault, from facts that all of them have."""
-    return InputError(message, public=message)

@@ -86,8 +86,7 @@ class Line:
                 case "chunk" | "credit" if self.board and self._started.is_set():
                     self.board.deliver(frame)
                 case _:
-                    message = "The coordinator sent a frame out of turn."
-                    raise MemberError(message, public=message)
+                    raise MemberError.for_all("The coordinator sent a frame out of turn.")
         raise LinkBrokenError
 
 

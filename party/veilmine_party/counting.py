@@ -70,7 +70,7 @@ class Counting:
             raise _too_few_rows(terms)
         if sanitized and not await run.rows_reach(least_rows):
             message = "Every row would have to be withheld. Mine fewer --columns, or choose another --edit."
-            raise _too_few_rows(terms) if least_rows > 1 else NotHiddenError(message, public=message)
+            raise _too_few_rows(terms) if least_rows > 1 else NotHiddenError.for_all(message)
         if self._gate.seat.me == FIRST:
             await self._gate.seat.channel.send_sizes([COORDINATOR], self._rows)
         self.lattices.append(await run.mine())
@@ -78,5 +78,6 @@ class Counting:
 
 
 def _too_few_rows(terms: Terms) -> MemberError:
-    message = f"The support threshold comes to fewer than {terms.study.min_count} rows. Raise min_support."
-    return MemberError(message, public=message)
+    return MemberError.for_all(
+        f"The support threshold comes to fewer than {terms.study.min_count} rows. Raise min_support."
+    )

@@ -83,8 +83,9 @@ class Desk:
 
     def check_same(self, name: str, value: object, complaint: str) -> None:
         if self.get(name, value) != value:
-            message = f"{complaint} since this study began, so it cannot resume. Start a new study."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all(
+                f"{complaint} since this study began, so it cannot resume. Start a new study."
+            )
 
     def pin(self, name: str, value: object, complaint: str) -> None:
         """Records what must stay the same when the study resumes, and refuses if it did not."""
@@ -108,8 +109,7 @@ class Desk:
         """The approval, or None while there is no answer. Raises on a refusal."""
         decision = self.decision(question)
         if decision and not decision.approved:
-            message = f"The operator refused the {question.subject}."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all(f"The operator refused the {question.subject}.")
         return decision
 
     def ask(self, question: Question) -> Decision | None:

@@ -9,10 +9,10 @@ import numpy as np
 from veilmine.arrays import Ints
 from veilmine.data.dataset import Sanitized
 from veilmine.errors import MemberError
-from veilmine.hiding.blind import MAX_STEPS, MAX_TRIES, Thinning, check_thinning
 from veilmine.hiding.goal import Exposure, Goal
+from veilmine.hiding.joint.blind import MAX_STEPS, MAX_TRIES, Thinning, check_thinning
+from veilmine.hiding.joint.plan import Plan, check_plan
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.plan import Plan, check_plan
 from veilmine.mining.rules import MAX_RULES
 from veilmine.protocols.channel import COORDINATOR
 from veilmine.protocols.joint import Precision
@@ -73,8 +73,7 @@ class JointHiding:
         if any(
             list(theirs.arrays) != digests for theirs in await self.seat.tell_all(PlanDigest(arrays=digests))
         ):
-            message = "The coordinator sent the sites different plans for hiding."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all("The coordinator sent the sites different plans for hiding.")
         self.operator.desk.pin(name, digests, "The hiding plan has changed")
         return received
 

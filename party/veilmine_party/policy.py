@@ -103,5 +103,4 @@ def private_rules_for(config: SiteConfig, terms: Terms, source: Source, home: Pa
 
 def _require(condition: bool, reason: str) -> None:
     if not condition:
-        message = f"The site's policy refuses the study: {reason}."
-        raise MemberError(message, public=message)
+        raise MemberError.for_all(f"The site's policy refuses the study: {reason}.")

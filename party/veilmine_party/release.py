@@ -25,8 +25,9 @@ async def approved_release(operator: Operator, sanitizer: Sanitizer) -> str:
     await operator.approval("release", release, [("File", str(path)), *sanitizer.changes(), *earlier])
     # The operator opens this file to read it, and a spreadsheet may save over it.
     if not path.exists() or digest_of(path.read_bytes()) != release:
-        message = "The release was edited while it waited for approval. Run the study again to restore it."
-        raise MemberError(message, public=message)
+        raise MemberError.for_all(
+            "The release was edited while it waited for approval. Run the study again to restore it."
+        )
     return release
 
 

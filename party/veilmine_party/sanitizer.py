@@ -12,8 +12,8 @@ from veilmine.arrays import Ints
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.source import Source
 from veilmine.errors import NotHiddenError
-from veilmine.hiding.blind import Thinning, thin
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.blind import Thinning, thin
 from veilmine.hiding.options import HidingOptions
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.release import default_edit, item_columns, pose, solve

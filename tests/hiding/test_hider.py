@@ -15,11 +15,11 @@ from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError, MemberError, NotHiddenError
-from veilmine.hiding import default, optimiser
-from veilmine.hiding.audit import pool, review, verify
+from veilmine.hiding.checks.audit import pool, review, verify
+from veilmine.hiding.default import default, optimiser
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.plan import check_plan, make_plan
 from veilmine.hiding.options import Edit, HidingOptions
-from veilmine.hiding.plan import check_plan, make_plan
 from veilmine.hiding.release import pose, sanitize, solve, write_checked
 from veilmine.mining.counting import mine
 from veilmine.mining.options import MiningOptions

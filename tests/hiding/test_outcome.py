@@ -8,10 +8,10 @@ import pytest
 import naive
 from veilmine.data.dataset import Dataset
 from veilmine.errors import NotHiddenError
-from veilmine.hiding.disclosure import publishable
+from veilmine.hiding.checks.disclosure import publishable
+from veilmine.hiding.checks.outcome import assess, require_hidden
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.options import Edit, HidingOptions
-from veilmine.hiding.outcome import assess, require_hidden
 from veilmine.mining.counting import mine
 from veilmine.mining.options import MiningOptions
 from veilmine.mining.rules import generate_rules

@@ -12,10 +12,10 @@ from veilmine.data.read import read
 from veilmine.errors import InputError, NotHiddenError
 from veilmine.hiding.algorithm import Change
 from veilmine.hiding.algorithms import BUILT_IN, require_for_study
-from veilmine.hiding.audit import pool
+from veilmine.hiding.checks.audit import pool
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.plan import make_plan
 from veilmine.hiding.release import sanitize
 from veilmine.jobs.hide import hide_source
 from veilmine.mining.counting import mine

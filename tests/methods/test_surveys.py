@@ -5,9 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from veilmine.hiding.checks.outcome import assess
 from veilmine.hiding.methods.draft import Draft
 from veilmine.hiding.methods.marks import Intervals, intervals, mark, with_marks
-from veilmine.hiding.outcome import assess
 from veilmine.hiding.release import solve
 from veilmine.mining.counting import mine
 

@@ -10,9 +10,9 @@ import naive
 from memory import options
 from veilmine.data.dataset import Dataset
 from veilmine.errors import MemberError
-from veilmine.hiding.blind import GRID, MAX_TRIES, MIN_BATCH, Thinning, check_thinning, thin
-from veilmine.hiding.blind_plan import plan_thinning
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.joint.blind import GRID, MAX_TRIES, MIN_BATCH, Thinning, check_thinning, thin
+from veilmine.hiding.joint.blind_plan import plan_thinning
 from veilmine.hiding.options import Edit, HidingOptions
 from veilmine.hiding.problem import Problem
 from veilmine.mining.counting import mine

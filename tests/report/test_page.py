@@ -9,9 +9,9 @@ import pytest
 
 import naive
 from veilmine.data.dataset import Dataset
+from veilmine.hiding.checks.outcome import assess
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.options import Edit, HidingOptions
-from veilmine.hiding.outcome import assess
 from veilmine.mining.counting import mine
 from veilmine.mining.syntax import parse_sides
 from veilmine.report.findings import Disclosure, FactTable, Phase, StudyFacts

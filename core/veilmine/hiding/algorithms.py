@@ -94,7 +94,7 @@ _PUBLISHED: dict[str, list[tuple[str, str, Change, Stop | None, str, int]]] = {
 
 BUILT_IN = {
     "default": Algorithm(
-        "default", "search", Change.CHOSEN, None, "veilmine.hiding.default:hide", "veilmine"
+        "default", "search", Change.CHOSEN, None, "veilmine.hiding.default.hider:hide", "veilmine"
     ),
     **{
         name: Algorithm(name, family, change, stop, f"veilmine.hiding.methods.{function}", authors, year)
@@ -152,5 +152,6 @@ def find_hider(name: str) -> "Hider":
 def require_for_study(name: str, *, vertical: bool) -> None:
     """Raises InputError, with the reason, unless this hider can keep the guarantee across sites."""
     if obstacle := find_algorithm(name).obstacle_in_study(vertical=vertical):
-        message = f"A study cannot use --algorithm {name}: {obstacle}. Use the default, or `veilmine hide`."
-        raise InputError(message, public=message)
+        raise InputError.for_all(
+            f"A study cannot use --algorithm {name}: {obstacle}. Use the default, or `veilmine hide`."
+        )

@@ -52,8 +52,9 @@ def pose(
 ) -> Problem:
     goal, edit = Goal.of(mining, hiding), hiding.edit or default_edit(source.format)
     if edit is Edit.BLANK and source.format is not Format.TABLE:
-        message = "--edit blank is for wide tables. Use --edit remove for baskets and long tables."
-        raise InputError(message, public=message)
+        raise InputError.for_all(
+            "--edit blank is for wide tables. Use --edit remove for baskets and long tables."
+        )
     if not shared:
         _require_items(hiding, source.dataset.names)
     return Problem(source.dataset, goal, hiding, edit, item_columns(source), shared, progress)

@@ -10,6 +10,7 @@ from veilmine.arrays import Bools, Floats, Ints
 from veilmine.data.dataset import Dataset
 from veilmine.errors import LimitError
 from veilmine.hiding.goal import Goal, matching
+from veilmine.hiding.joint.plan import Plan
 from veilmine.hiding.lattices import (
     PAD,
     count_lines,
@@ -20,7 +21,6 @@ from veilmine.hiding.lattices import (
     stack,
     translate,
 )
-from veilmine.hiding.plan import Plan
 from veilmine.hiding.rows import bitmaps_of_any, unpack
 from veilmine.mining.counting import LocalCounter
 from veilmine.mining.itemsets import Itemsets, Lattice

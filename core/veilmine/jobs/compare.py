@@ -13,9 +13,9 @@ from veilmine.errors import VeilmineError
 from veilmine.files import write_private
 from veilmine.hiding.algorithm import Algorithm, Change
 from veilmine.hiding.algorithms import find_algorithm
+from veilmine.hiding.checks.outcome import assess
 from veilmine.hiding.methods.rule_lists import hide_in_list
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.outcome import assess
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.release import pose, solve, write_checked
 from veilmine.hiding.rows import changed_cells

@@ -146,12 +146,11 @@ class Search:
         return min(length, self._options.max_length or length) >= self._options.max_candidates.bit_length()
 
     def _over_budget(self) -> LimitError:
-        advice = (
+        return LimitError.for_all(
             f"This search needs more than {self._options.max_candidates:,} candidate itemsets. "
             "Raise --min-support, set --max-length, mine fewer --columns, or drop values that nearly every "
             "row has (such as --ignore-value No --ignore-value None). --max-candidates raises the limit."
         )
-        return LimitError(advice, public=advice)
 
 
 def _extensions(level: Level) -> Iterator[Level]:

@@ -31,8 +31,9 @@ async def discover_items(data: Dataset, support: Fraction, salt: bytes, test: Te
     """
     keys = [data.key(name).encode() for name in data.names]
     if max(map(len, keys), default=0) > MAX_NAME_BYTES:
-        advice = f"An item's name is longer than {MAX_NAME_BYTES:,} bytes. Leave free text out of --columns."
-        raise LimitError(advice, public=advice)
+        raise LimitError.for_all(
+            f"An item's name is longer than {MAX_NAME_BYTES:,} bytes. Leave free text out of --columns."
+        )
     hashes = np.array([_hash(salt, key) for key in keys], dtype=np.int64)
     # The lower the support, the more items are nearly frequent, and the more room they need to stay apart.
     first_bits = min(int(1 / support).bit_length() + 7, _MOST_FIRST_BITS)
@@ -89,9 +90,8 @@ async def _frequent_hashes(hashes: Ints, counts: Ints, step: int, test: Test) ->
         np.maximum.at(entered, place[place >= 0], counts[place >= 0])
         prefixes = prefixes[await test(entered)]
         if len(prefixes) > MAX_ITEMS:
-            advice = (
+            raise LimitError.for_all(
                 f"More than {MAX_ITEMS:,} items are frequent. Raise --min-support, or mine fewer --columns."
             )
-            raise LimitError(advice, public=advice)
         step = min(unknown, 8, max(2, (_TESTS_A_ROUND // max(len(prefixes), 1)).bit_length() - 1))
     return prefixes

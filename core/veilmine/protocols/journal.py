@@ -29,6 +29,7 @@ class Journal:
             self._steps.append(result)
         elif at >= self._agreed and result != self._steps[at]:
             # Otherwise a member could rewind the study, change something, and subtract the two results.
-            message = "A repeated step gave a different result, so some member's input has changed."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all(
+                "A repeated step gave a different result, so some member's input has changed."
+            )
         return result

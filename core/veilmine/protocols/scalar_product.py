@@ -73,8 +73,9 @@ class _Side(ABC):
 
     async def _add_pass(self) -> None:
         if self._passes > affordable_passes(self._columns.rows, self._seat.key_bits) * 5 // 4:
-            advice = "One site has too many frequent itemsets of its own. Raise --min-support."
-            raise LimitError(advice, public=advice)
+            raise LimitError.for_all(
+                "One site has too many frequent itemsets of its own. Raise --min-support."
+            )
         rows = self._columns.rows
         self._start_pass()
         for start in range(0, rows, _ROWS_A_MESSAGE):

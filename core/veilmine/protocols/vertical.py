@@ -75,8 +75,7 @@ class VerticalCounter:
         shares = await self._gate.gather(np.minimum(left_out.ravel(), threshold.bound), threshold.bound)
         too_short = (await self._gate.reaches(shares, threshold)).reshape(left_out.shape)
         if too_short[:, -1].any():
-            advice = f"A site has more than {MAX_ITEMS:,} common items. Raise --min-support."
-            raise LimitError(advice, public=advice)
+            raise LimitError.for_all(f"A site has more than {MAX_ITEMS:,} common items. Raise --min-support.")
         sizes: Ints = _LIST_SIZES[too_short.sum(axis=1)]
         return sizes
 

@@ -19,9 +19,9 @@ _SECONDS_BEFORE_POOL = 1.5
 
 
 class Workers:
-    def __init__(self, processes: int = 1) -> None:
-        self._processes = processes
-        self._pool: Executor | None = None
+    def __init__(self, processes: int = 1, executor: Executor | None = None) -> None:
+        """Runs that many tasks at once: on `executor`, or else in a pool of this machine's processes."""
+        self._processes, self._pool = processes, executor
         self._seconds_alone = 0.0
 
     async def each(self, work: Callable[[Any], T], tasks: Iterable[Any]) -> list[T]:

@@ -61,7 +61,7 @@ class Subject:
         classes = classes_of([np.zeros(frame.height, dtype=np.int32), *shown])
         tally = Tally.of(classes, criteria.values(frame.height))
         if frame.height != rows or not criteria.met(tally).all():
-            raise NotHiddenError(_FALLS_SHORT, public=_FALLS_SHORT)
+            raise NotHiddenError.for_all(_FALLS_SHORT)
         return criteria.risk(tally)
 
 

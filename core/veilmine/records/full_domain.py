@@ -55,10 +55,9 @@ def search(columns: Sequence[Column], criteria: Criteria) -> tuple[list[Rung], B
     ladders = [choices(column, options) for column in columns]
     shape = tuple(map(len, ladders))
     if math.prod(shape) > MAX_COMBINATIONS or len(shape) > 32:
-        message = (
+        raise LimitError.for_all(
             f"The hierarchies give over {MAX_COMBINATIONS:,} combinations of levels. Fix some with --level."
         )
-        raise LimitError(message, public=message)
     values = criteria.values(rows) * criteria.tests_values
     _, sample, kinds, weights = np.unique(
         classes_of([*(column.codes for column in columns), values]), True, True, True

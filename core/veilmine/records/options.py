@@ -40,7 +40,7 @@ class Method(StrEnum):
 def require(condition: object, message: str) -> None:
     """For a fault in the options, whose message holds nothing of the data."""
     if not condition:
-        raise InputError(message, public=message)
+        raise InputError.for_all(message)
 
 
 def check_seed(seed: int | None) -> None:

@@ -114,8 +114,9 @@ def coarsened(hiding: HidingOptions, options: AnonymityOptions, levels: Mapping[
         if not (left and right if pattern.consequent else len(left) >= min(2, len(pattern.terms))):
             continue
         if math.prod(map(len, (*left, *right))) > MAX_FORMS:
-            message = f"`{pattern}` has over {MAX_FORMS:,} coarser forms. Write column=* for all of a column."
-            raise LimitError(message, public=message)
+            raise LimitError.for_all(
+                f"`{pattern}` has over {MAX_FORMS:,} coarser forms. Write column=* for all of a column."
+            )
         coarse = [Pattern(*sides) for sides in product(product(*left), product(*right))]
         lines += [str(form) for form in coarse if form != pattern]
     return replace(hiding, sensitive=tuple(dict.fromkeys(lines)))

@@ -10,8 +10,8 @@ from veilmine.arrays import Floats, Ints
 from veilmine.data.options import Format
 from veilmine.data.source import Source
 from veilmine.errors import InputError
+from veilmine.hiding.checks.outcome import Outcome
 from veilmine.hiding.lattices import translate
-from veilmine.hiding.outcome import Outcome
 from veilmine.mining.interest import select
 from veilmine.mining.itemsets import Itemsets
 from veilmine.mining.negation import negations, tautologies

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from veilmine.hiding.outcome import Outcome, SensitiveRule
+from veilmine.hiding.checks.outcome import Outcome, SensitiveRule
 from veilmine.mining.interest import ranking, redundant
 from veilmine.mining.measures import Measures
 from veilmine.mining.options import Rank

@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
+from veilmine.hiding.checks.outcome import Outcome
 from veilmine.hiding.options import Edit
-from veilmine.hiding.outcome import Outcome
 from veilmine.mining.options import Correction, Listing, MiningOptions
 from veilmine.report.findings import Cell, Findings, Share
 

@@ -62,8 +62,7 @@ async def read_frame(read: Callable[[], Awaitable[object]], sender: str) -> Fram
         # Where a server raises, gRPC's client gives None.
         if (frame := await read()) is not None:
             return frame if isinstance(frame, Frame) else None
-    message = f"{sender} sent a frame that is malformed."
-    raise MemberError(message, public=message)
+    raise MemberError.for_all(f"{sender} sent a frame that is malformed.")
 
 
 def stop_on_signals() -> None:
@@ -120,4 +119,4 @@ def failure_frame(error: VeilmineError) -> Frame:
 def error_from(failure: Failure, sender: str) -> VeilmineError:
     reason = "".join(c if c.isprintable() else " " for c in failure.reason[:_REASON_LENGTH])
     message = f"{sender}: {reason}"
-    return _KINDS.get(failure.exit_code, MemberError)(message, public=message)
+    return _KINDS.get(failure.exit_code, MemberError).for_all(message)

@@ -35,8 +35,7 @@ class Link:
             self._outstanding += len(self._inbox[-1]) + _CHUNK_COST
             self._arrived.set()
         if max(self._credit, self._outstanding) > WINDOW:
-            message = "A member sent more than it was allowed to."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all("A member sent more than it was allowed to.")
 
     async def write(self, data: bytes) -> None:
         for start in range(0, len(data), _CHUNK_BYTES):
@@ -110,7 +109,6 @@ class SealedLink:
                 raise self._broken_seal()
 
     def _broken_seal(self) -> MemberError:
-        message = (
+        return MemberError.for_all(
             f"The sealed channel to {self._peer.name} was tampered with, or its certificate is not valid."
         )
-        return MemberError(message, public=message)

@@ -35,8 +35,7 @@ class Switchboard(Channel):
         """Takes a chunk or a credit, whose `peer` is its sender."""
         peer = frame.chunk.peer if frame.HasField("chunk") else frame.credit.peer
         if frame.WhichOneof("body") not in ("chunk", "credit") or peer not in self._links:
-            reason = "A frame came out of turn, or from no member of this study."
-            raise MemberError(reason, public=reason)
+            raise MemberError.for_all("A frame came out of turn, or from no member of this study.")
         self._links[peer].deliver(frame)
 
     async def greet(self, identity: Identity, finished_steps: int, linkage: str = "") -> dict[int, Greeting]:
@@ -56,8 +55,9 @@ class Switchboard(Channel):
                 mine.receiver,
                 mine.sender,
             ):
-                message = f"{mine.receiver} was shown a different study or roster than {mine.sender}."
-                raise MemberError(message, public=message)
+                raise MemberError.for_all(
+                    f"{mine.receiver} was shown a different study or roster than {mine.sender}."
+                )
             return theirs
 
         greetings, sites = {}, [peer for peer in self._links if peer != COORDINATOR]
@@ -86,8 +86,9 @@ class Switchboard(Channel):
                     return message
         except DecodeError:
             pass
-        reason = f"{self._terms.name_of(peer)} sent a message that is malformed or too long."
-        raise MemberError(reason, public=reason)
+        raise MemberError.for_all(
+            f"{self._terms.name_of(peer)} sent a message that is malformed or too long."
+        )
 
     async def _take(self, peer: int, size: int) -> bytes:
         unread = self._unread[peer]

@@ -88,8 +88,7 @@ class Terms:
             try:
                 check_rules(stance.proposed)
             except InputError as error:
-                message = f"{card.name} proposed too much. {error}"
-                raise MemberError(message, public=message) from None
+                raise MemberError.for_all(f"{card.name} proposed too much. {error}") from None
             proposed.update(stance.proposed)
         lines = tuple(sorted(proposed))
         return lines, digest_of(repr((self.digest, lines)))
@@ -101,8 +100,9 @@ class Terms:
     def check_attestations(self, attestations: Iterable[Attestation], verdicts: str) -> None:
         for card, given in zip(self.sites, attestations, strict=True):
             if not card.signed(self.statement(card.name, verdicts, given.release), given.signature):
-                message = f"The signature of {card.name} does not match the verdicts that were seen here."
-                raise MemberError(message, public=message)
+                raise MemberError.for_all(
+                    f"The signature of {card.name} does not match the verdicts that were seen here."
+                )
 
 
 def verdicts_digest(lattices: Iterable[Lattice]) -> str:
@@ -118,8 +118,7 @@ def still_exposed(exposure: Exposure) -> NotHiddenError:
     """From verdicts alone, so every member can say it."""
     rules = exposure.rules
     text = rules.text(0) if len(rules) else format_items(rules.itemsets.names_of(exposure.itemsets[0]))
-    message = (
+    return NotHiddenError.for_all(
         f"{text} can still be mined from the sanitized data, so nothing is released: too few of its rows "
         "could be edited. Protect fewer items, or choose another --edit."
     )
-    return NotHiddenError(message, public=message)

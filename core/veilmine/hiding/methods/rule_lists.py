@@ -9,9 +9,9 @@ import numpy as np
 from veilmine.arrays import Bools
 from veilmine.errors import NotHiddenError
 from veilmine.hiding.algorithms import find_algorithm, load
-from veilmine.hiding.disclosure import publishable
+from veilmine.hiding.checks.disclosure import publishable
+from veilmine.hiding.checks.outcome import Check, Outcome, assess, share
 from veilmine.hiding.lattices import PAD, find_lines, with_supersets
-from veilmine.hiding.outcome import Check, Outcome, assess, share
 from veilmine.hiding.problem import Problem
 from veilmine.mining.rules import Rules, generate_rules
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from veilmine.arrays import Bools, Floats, Ints
 from veilmine.data.dataset import Dataset
-from veilmine.hiding.board import lay_out
+from veilmine.hiding.default.board import lay_out
+from veilmine.hiding.default.optimiser import search
+from veilmine.hiding.default.stakes import at_stake
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.lattices import PAD, find_lines, lines_of
-from veilmine.hiding.optimiser import search
 from veilmine.hiding.options import Edit, HidingOptions
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.rows import rows_holding
-from veilmine.hiding.stakes import at_stake
 from veilmine.hiding.targets import targets_among
 from veilmine.mining.itemsets import Itemsets
 from veilmine.mining.rules import Rules

@@ -6,13 +6,13 @@ import numpy as np
 
 from veilmine.arrays import Bools, Floats, Ints, Words, locate
 from veilmine.data.dataset import Dataset, Sanitized
-from veilmine.hiding.kernels import mark_held
+from veilmine.hiding.default.kernels import mark_held
+from veilmine.hiding.default.stakes import AtStake, select
+from veilmine.hiding.default.tableau import NEVER, Board, Demands, Stakes
 from veilmine.hiding.lattices import PAD, count_lines, holds_any, stack
 from veilmine.hiding.options import Edit
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.rows import cells_of, fingerprints, with_cells, without_rows
-from veilmine.hiding.stakes import AtStake, select
-from veilmine.hiding.tableau import NEVER, Board, Demands, Stakes
 from veilmine.hiding.targets import Targets
 
 _TIE = 1e-6

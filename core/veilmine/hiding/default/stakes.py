@@ -7,11 +7,11 @@ import numpy as np
 
 from veilmine.arrays import Bools, Floats, Ints
 from veilmine.errors import LimitError
+from veilmine.hiding.default.tableau import NEVER, Stakes
 from veilmine.hiding.goal import Pattern
+from veilmine.hiding.joint.plan import FRAGILITY_EDGES, Plan
 from veilmine.hiding.lattices import count_lines, lines_of, pair_keys, renumber, with_supersets
-from veilmine.hiding.plan import FRAGILITY_EDGES, Plan
 from veilmine.hiding.problem import Problem
-from veilmine.hiding.tableau import NEVER, Stakes
 from veilmine.mining.counting import mine
 from veilmine.mining.itemsets import Itemsets, Lattice
 from veilmine.mining.rules import Rules, generate_rules

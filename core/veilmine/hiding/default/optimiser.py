@@ -13,13 +13,13 @@ import numpy as np
 
 from veilmine.data.dataset import Sanitized
 from veilmine.errors import LimitError
-from veilmine.hiding.board import Layout, lay_out
-from veilmine.hiding.descent import Descent, Schedule, Terms
+from veilmine.hiding.default.board import Layout, lay_out
+from veilmine.hiding.default.descent import Descent, Schedule, Terms
+from veilmine.hiding.default.stakes import at_stake
+from veilmine.hiding.default.tableau import Stakes, State
 from veilmine.hiding.options import Edit
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.rows import rows_holding
-from veilmine.hiding.stakes import at_stake
-from veilmine.hiding.tableau import Stakes, State
 from veilmine.hiding.targets import find_targets
 
 _THREADS = 2

@@ -13,7 +13,7 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from veilmine.arrays import Bools, Ints, Words
-from veilmine.hiding.tableau import ALL_ROWS, Board, Demands, Pace, Stakes, State
+from veilmine.hiding.default.tableau import ALL_ROWS, Board, Demands, Pace, Stakes, State
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _ONE = np.uint64(1)

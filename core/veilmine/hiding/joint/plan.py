@@ -55,7 +55,7 @@ def make_plan(goal: Goal, itemsets: Itemsets, edit: Edit, parts: int) -> Plan:
         and routes.any()
         and len(goal.exposed(itemsets).rules) > 1
     ):
-        from veilmine.hiding.rehearsal import rehearse
+        from veilmine.hiding.joint.rehearsal import rehearse
 
         routes = _choose_routes(goal, replace(listed, itemsets=rehearse(goal, listed)), edit)
     strong = generate_rules(itemsets, goal.agreed)
@@ -95,8 +95,7 @@ def check_plan(goal: Goal, lattice: Lattice, plan: Plan, parts: int) -> None:
 
     def require(condition: object, fault: str) -> None:
         if not condition:
-            message = f"The hiding plan is refused: {fault}."
-            raise MemberError(message, public=message)
+            raise MemberError.for_all(f"The hiding plan is refused: {fault}.")
 
     for field in fields(plan):
         array = getattr(plan, field.name)

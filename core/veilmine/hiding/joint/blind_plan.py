@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 from veilmine.arrays import Bools, Floats, Ints
-from veilmine.hiding.blind import GRID, MAX_STEPS, MAX_TRIES, Thinning
 from veilmine.hiding.goal import Exposure, Goal
+from veilmine.hiding.joint.blind import GRID, MAX_STEPS, MAX_TRIES, Thinning
 from veilmine.hiding.options import Edit
 from veilmine.mining.itemsets import Itemsets
 from veilmine.mining.rules import generate_rules

@@ -9,7 +9,7 @@ import numpy as np
 from veilmine.arrays import Ints
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.errors import LimitError, NotHiddenError
-from veilmine.hiding.decoys import add_decoys
+from veilmine.hiding.default.decoys import add_decoys
 from veilmine.hiding.greedy import finish
 from veilmine.hiding.options import Edit
 from veilmine.hiding.problem import Problem
@@ -38,7 +38,7 @@ def _settle(problem: Problem, state: Sanitized, effort: float) -> Sanitized:
     for _ in range(_SEARCHES if effort else 0):
         if not len(problem.unmet(state.data)):
             return state
-        from veilmine.hiding.optimiser import optimise
+        from veilmine.hiding.default.optimiser import optimise
 
         state, effort = optimise(problem, state, effort), problem.options.effort * _REPEAT_EFFORT
     return finish(problem, state)

@@ -11,9 +11,7 @@ from veilmine.data.agreement import on_common_values
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.source import Source
 from veilmine.errors import LimitError, NotHiddenError
-from veilmine.hiding.goal import Goal
-from veilmine.hiding.lattices import PAD, count_lines, renumber
-from veilmine.hiding.outcome import (
+from veilmine.hiding.checks.outcome import (
     Check,
     Measure,
     Outcome,
@@ -26,8 +24,10 @@ from veilmine.hiding.outcome import (
     subtraction_check,
     threshold_check,
 )
+from veilmine.hiding.checks.recovery import REACH, blank_checks, on_a_budget, unique_rows, with_company
+from veilmine.hiding.goal import Goal
+from veilmine.hiding.lattices import PAD, count_lines, renumber
 from veilmine.hiding.problem import Problem
-from veilmine.hiding.recovery import REACH, blank_checks, on_a_budget, unique_rows, with_company
 from veilmine.hiding.release import item_columns
 from veilmine.hiding.rows import changed_cells
 from veilmine.hiding.targets import Targets, find_targets

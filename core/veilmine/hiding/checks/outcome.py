@@ -10,7 +10,7 @@ import numpy as np
 
 from veilmine.arrays import Bools, Ints
 from veilmine.errors import NotHiddenError
-from veilmine.hiding.disclosure import giving_away, publishable, remainders
+from veilmine.hiding.checks.disclosure import giving_away, publishable, remainders
 from veilmine.hiding.goal import Exposure, Goal
 from veilmine.hiding.lattices import pair_keys, same_items, translate, with_supersets
 from veilmine.hiding.options import Edit

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilmine.arrays import Floats
-from veilmine.hiding.board import Layout
-from veilmine.hiding.kernels import descend
+from veilmine.hiding.default.board import Layout
+from veilmine.hiding.default.kernels import descend
+from veilmine.hiding.default.stakes import select
+from veilmine.hiding.default.tableau import ALL_ROWS, NEVER, Pace, Stakes, State
 from veilmine.hiding.rows import pack
-from veilmine.hiding.stakes import select
-from veilmine.hiding.tableau import ALL_ROWS, NEVER, Pace, Stakes, State
 
 _CACHE_BYTES = 1 << 23
 _ROUNDS, _RAMP_ROUNDS, _STEPS = 30, 8, 50

@@ -44,8 +44,9 @@ def check_thinning(plan: Thinning, exposure: Exposure, owners: Ints) -> None:
         sound = sound and 0 <= stratum < len(lattice) and 1 <= share <= GRID and victim in involved
         sound = sound and victim in (items := lattice.items_of(stratum)) and len(set(owners[items])) == 1
     if not sound:
-        message = "The hiding plan is refused: it asks for edits that no exposed rule calls for."
-        raise MemberError(message, public=message)
+        raise MemberError.for_all(
+            "The hiding plan is refused: it asks for edits that no exposed rule calls for."
+        )
 
 
 def thin(problem: Problem, stratum: Ints, victim: int, share: int, random: np.random.Generator) -> Sanitized:

@@ -10,8 +10,8 @@ import numpy as np
 from veilmine.arrays import Floats, Ints
 from veilmine.data.dataset import Dataset
 from veilmine.errors import LimitError
+from veilmine.hiding.checks.outcome import Check, SensitiveRule
 from veilmine.hiding.goal import Goal
-from veilmine.hiding.outcome import Check, SensitiveRule
 from veilmine.hiding.readings import at_agreed_thresholds, blank_rows, complete_rows, filled, hidden_values
 from veilmine.hiding.rows import fingerprints
 from veilmine.hiding.targets import find_targets

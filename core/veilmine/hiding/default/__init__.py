@@ -1,0 +1,1 @@
+"""The default hider: a search for the edits that cost least."""

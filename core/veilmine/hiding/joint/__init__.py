@@ -1,0 +1,1 @@
+"""Hiding when the rows or the columns lie at several sites."""
