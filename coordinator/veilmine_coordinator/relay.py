@@ -182,6 +182,7 @@ class Relay(RelayServicer):
                 ) from None
         guests = dict(self._guests)
         self._board = Switchboard(self._terms, COORDINATOR, lambda site, frame: _from_us(guests[site], frame))
+        self._timeline.follow(self._board)
         for guest in guests.values():
             guest.outbox.post(Frame(ready=Ready()))
         return self._board

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from veilmine.mining.counting import OnProgress
 from veilmine.report.findings import Phase
 from veilmine.study.logs import log
+from veilmine.study.switchboard import Switchboard
 from veilmine.wire.relay_pb2 import Status
 
 
@@ -14,12 +15,20 @@ class Timeline:
     def __init__(self, report: OnProgress, announce: Callable[[str], None]) -> None:
         self._report, self.announce = report, announce
         self.relayed_bytes = 0
+        self._board: Switchboard | None = None
+        self._booked_rounds = 0
         self._said: dict[str, str] = {}
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._bytes: Counter[str] = Counter()
+        self._rounds: Counter[str] = Counter()
         self._phase = self._label = "Connecting"
         self._since = time.monotonic()
         self._report(self._label, 0, None)
+
+    def follow(self, board: Switchboard) -> None:
+        """Each attempt has a new board, which counts its rounds from zero."""
+        self._book()
+        self._board, self._booked_rounds = board, 0
 
     def enter(self, phase: str) -> None:
         self._book()
@@ -41,10 +50,15 @@ class Timeline:
 
     def phases(self) -> tuple[Phase, ...]:
         self._book()
-        return tuple(Phase(name, seconds, self._bytes[name]) for name, seconds in self._seconds.items())
+        return tuple(
+            Phase(name, seconds, self._bytes[name], self._rounds[name])
+            for name, seconds in self._seconds.items()
+        )
 
     def _book(self) -> None:
         now = time.monotonic()
         self._seconds[self._phase] += now - self._since
         self._bytes[self._phase] += self.relayed_bytes - self._bytes.total()
-        self._since = now
+        rounds = self._board.rounds if self._board else 0
+        self._rounds[self._phase] += rounds - self._booked_rounds
+        self._since, self._booked_rounds = now, rounds

@@ -124,7 +124,7 @@ def test_a_study_with_hiding_reads_well_on_a_phone_and_on_paper(show, find):
     long = FactTable("Long", ("Line",), tuple((line,) for line in range(70)))
     learnt = (Disclosure("Counts of frequent itemsets", "no", "yes"),)
     study = StudyFacts(
-        "ab" * 32, "horizontal", ("A", "B"), ("A", "B"), 3072, (Phase("Sum", 1.5, 2_000_000),), learnt
+        "ab" * 32, "horizontal", ("A", "B"), ("A", "B"), 3072, (Phase("Sum", 1.5, 2_000_000, 40),), learnt
     )
     page = show(replace(found, hiding=assess(goal, before, after, Edit.REMOVE), study=study, tables=(long,)))
 

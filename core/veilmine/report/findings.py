@@ -46,6 +46,7 @@ class Phase:
     name: str
     seconds: float
     relayed_bytes: int
+    rounds: int
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,12 @@ def _more(total: int) -> str:
 
 def _study_tables(study: StudyFacts) -> list[FactTable]:
     learnt = tuple((line.fact, line.sites, line.coordinator) for line in study.disclosures)
-    phases = tuple((phase.name, phase.seconds, phase.relayed_bytes / 1e6) for phase in study.phases)
+    phases = tuple(
+        (phase.name, phase.seconds, phase.relayed_bytes / 1e6, phase.rounds) for phase in study.phases
+    )
     return [
         FactTable("Who learnt what", ("Fact", "Sites", "Coordinator"), learnt, in_terminal=False),
-        FactTable("Time and traffic", ("Phase", "Seconds", "Relayed MB"), phases, in_terminal=False),
+        FactTable(
+            "Time and traffic", ("Phase", "Seconds", "Relayed MB", "Rounds"), phases, in_terminal=False
+        ),
     ]

@@ -14,7 +14,7 @@ from veilmine.wire.relay_pb2 import Failure, Frame, Hello
 
 T = TypeVar("T")
 
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 # Pings keep a quiet link open through proxies, and find a dead one in half a minute. The server must allow
 # them more often than the client sends them, or it hangs up.
 STREAM_OPTIONS = [

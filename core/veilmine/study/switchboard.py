@@ -15,7 +15,8 @@ from veilmine.wire.protocol_pb2 import Block, Envelope, Greeting, Kind
 from veilmine.wire.relay_pb2 import Frame
 
 MAX_MESSAGE_BYTES = 16 << 20
-_FIELD_OF = {field.message_type: field.name for field in Envelope.DESCRIPTOR.fields}
+_MOST_ROUNDS = 2**32 - 1
+_FIELD_OF = {field.message_type: field.name for field in Envelope.DESCRIPTOR.oneofs_by_name["body"].fields}
 
 
 class Switchboard(Channel):
@@ -30,6 +31,8 @@ class Switchboard(Channel):
         self._unread = {peer: bytearray() for peer in peers}
         self.sent: Counter[tuple[str, str]] = Counter()
         """Bytes, by receiver and kind of message."""
+        self.rounds = 0
+        """The longest chain of messages so far, each sent after the one before was read."""
 
     def deliver(self, frame: Frame) -> None:
         """Takes a chunk or a credit, whose `peer` is its sender."""
@@ -69,7 +72,7 @@ class Switchboard(Channel):
         return greetings | dict(zip(sites, heard, strict=True))
 
     async def send(self, peer: int, message: Message) -> None:
-        envelope = Envelope()
+        envelope = Envelope(round=min(self.rounds + 1, _MOST_ROUNDS))
         getattr(envelope, _FIELD_OF[message.DESCRIPTOR]).CopyFrom(message)
         body = envelope.SerializeToString()
         kind = Kind.Name(message.kind) if isinstance(message, Block) else type(message).__name__
@@ -82,6 +85,7 @@ class Switchboard(Channel):
             if length <= MAX_MESSAGE_BYTES:
                 envelope = Envelope.FromString(await self._take(peer, length))
                 if field := envelope.WhichOneof("body"):
+                    self.rounds = max(self.rounds, envelope.round)
                     message: Message = getattr(envelope, field)
                     return message
         except DecodeError:

@@ -24,33 +24,33 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cveilmine/wire/protocol.proto\x12\rveilmine.wire\"\xa1\x03\n\x08\x45nvelope\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x14.veilmine.wire.BlockH\x00\x12+\n\x08greeting\x18\x02 \x01(\x0b\x32\x17.veilmine.wire.GreetingH\x00\x12\'\n\x06layout\x18\x03 \x01(\x0b\x32\x15.veilmine.wire.LayoutH\x00\x12\x32\n\x0cpaillier_key\x18\x04 \x01(\x0b\x32\x1a.veilmine.wire.PaillierKeyH\x00\x12%\n\x05names\x18\x05 \x01(\x0b\x32\x14.veilmine.wire.NamesH\x00\x12\'\n\x06stance\x18\x06 \x01(\x0b\x32\x15.veilmine.wire.StanceH\x00\x12\x31\n\x0b\x61ttestation\x18\x07 \x01(\x0b\x32\x1a.veilmine.wire.AttestationH\x00\x12\'\n\x06\x63ommit\x18\x08 \x01(\x0b\x32\x15.veilmine.wire.CommitH\x00\x12\x30\n\x0bplan_digest\x18\t \x01(\x0b\x32\x19.veilmine.wire.PlanDigestH\x00\x42\x06\n\x04\x62ody\"8\n\x05\x42lock\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.veilmine.wire.Kind\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"t\n\x08Greeting\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0e\n\x06roster\x18\x02 \x01(\t\x12\x0e\n\x06sender\x18\x03 \x01(\t\x12\x10\n\x08receiver\x18\x04 \x01(\t\x12\x16\n\x0e\x66inished_steps\x18\x05 \x01(\r\x12\x0f\n\x07linkage\x18\x06 \x01(\t\"c\n\x06Layout\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12\x1a\n\x12padded_identifiers\x18\x03 \x01(\x08\x12\x1c\n\x14unpadded_identifiers\x18\x04 \x01(\x08\"#\n\x0bPaillierKey\x12\t\n\x01n\x18\x01 \x01(\x0c\x12\t\n\x01h\x18\x02 \x01(\x0c\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\",\n\x06Stance\x12\x10\n\x08proposed\x18\x01 \x03(\t\x12\x10\n\x08\x61pproved\x18\x02 \x01(\t\"\x1c\n\nPlanDigest\x12\x0e\n\x06\x61rrays\x18\x01 \x03(\t\"C\n\x0b\x41ttestation\x12\x10\n\x08verdicts\x18\x01 \x01(\t\x12\x0f\n\x07release\x18\x02 \x01(\t\x12\x11\n\tsignature\x18\x03 \x01(\x0c\"\x08\n\x06\x43ommit*\xda\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x08\n\x04SEED\x10\x01\x12\x0f\n\x0b\x43IPHERTEXTS\x10\x02\x12\x0f\n\x0b\x43ORRECTIONS\x10\x03\x12\x10\n\x0c\x43ORRELATIONS\x10\x04\x12\x0f\n\x0bMASKED_BITS\x10\x05\x12\x11\n\rMASKED_SHARES\x10\x06\x12\x0f\n\x0bOPENED_BITS\x10\x07\x12\n\n\x06POINTS\x10\x08\x12\t\n\x05SLOTS\x10\t\x12\x0c\n\x08VERDICTS\x10\n\x12\t\n\x05SIZES\x10\x0b\x12\x10\n\x0c\x43OUNT_SHARES\x10\x0c\x12\x07\n\x03IDS\x10\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cveilmine/wire/protocol.proto\x12\rveilmine.wire\"\xb0\x03\n\x08\x45nvelope\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x14.veilmine.wire.BlockH\x00\x12+\n\x08greeting\x18\x02 \x01(\x0b\x32\x17.veilmine.wire.GreetingH\x00\x12\'\n\x06layout\x18\x03 \x01(\x0b\x32\x15.veilmine.wire.LayoutH\x00\x12\x32\n\x0cpaillier_key\x18\x04 \x01(\x0b\x32\x1a.veilmine.wire.PaillierKeyH\x00\x12%\n\x05names\x18\x05 \x01(\x0b\x32\x14.veilmine.wire.NamesH\x00\x12\'\n\x06stance\x18\x06 \x01(\x0b\x32\x15.veilmine.wire.StanceH\x00\x12\x31\n\x0b\x61ttestation\x18\x07 \x01(\x0b\x32\x1a.veilmine.wire.AttestationH\x00\x12\'\n\x06\x63ommit\x18\x08 \x01(\x0b\x32\x15.veilmine.wire.CommitH\x00\x12\x30\n\x0bplan_digest\x18\t \x01(\x0b\x32\x19.veilmine.wire.PlanDigestH\x00\x12\r\n\x05round\x18\x0f \x01(\rB\x06\n\x04\x62ody\"8\n\x05\x42lock\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.veilmine.wire.Kind\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"t\n\x08Greeting\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0e\n\x06roster\x18\x02 \x01(\t\x12\x0e\n\x06sender\x18\x03 \x01(\t\x12\x10\n\x08receiver\x18\x04 \x01(\t\x12\x16\n\x0e\x66inished_steps\x18\x05 \x01(\r\x12\x0f\n\x07linkage\x18\x06 \x01(\t\"c\n\x06Layout\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12\x1a\n\x12padded_identifiers\x18\x03 \x01(\x08\x12\x1c\n\x14unpadded_identifiers\x18\x04 \x01(\x08\"#\n\x0bPaillierKey\x12\t\n\x01n\x18\x01 \x01(\x0c\x12\t\n\x01h\x18\x02 \x01(\x0c\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\",\n\x06Stance\x12\x10\n\x08proposed\x18\x01 \x03(\t\x12\x10\n\x08\x61pproved\x18\x02 \x01(\t\"\x1c\n\nPlanDigest\x12\x0e\n\x06\x61rrays\x18\x01 \x03(\t\"C\n\x0b\x41ttestation\x12\x10\n\x08verdicts\x18\x01 \x01(\t\x12\x0f\n\x07release\x18\x02 \x01(\t\x12\x11\n\tsignature\x18\x03 \x01(\x0c\"\x08\n\x06\x43ommit*\xda\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x08\n\x04SEED\x10\x01\x12\x0f\n\x0b\x43IPHERTEXTS\x10\x02\x12\x0f\n\x0b\x43ORRECTIONS\x10\x03\x12\x10\n\x0c\x43ORRELATIONS\x10\x04\x12\x0f\n\x0bMASKED_BITS\x10\x05\x12\x11\n\rMASKED_SHARES\x10\x06\x12\x0f\n\x0bOPENED_BITS\x10\x07\x12\n\n\x06POINTS\x10\x08\x12\t\n\x05SLOTS\x10\t\x12\x0c\n\x08VERDICTS\x10\n\x12\t\n\x05SIZES\x10\x0b\x12\x10\n\x0c\x43OUNT_SHARES\x10\x0c\x12\x07\n\x03IDS\x10\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veilmine.wire.protocol_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_KIND']._serialized_start=961
-  _globals['_KIND']._serialized_end=1179
+  _globals['_KIND']._serialized_start=976
+  _globals['_KIND']._serialized_end=1194
   _globals['_ENVELOPE']._serialized_start=48
-  _globals['_ENVELOPE']._serialized_end=465
-  _globals['_BLOCK']._serialized_start=467
-  _globals['_BLOCK']._serialized_end=523
-  _globals['_GREETING']._serialized_start=525
-  _globals['_GREETING']._serialized_end=641
-  _globals['_LAYOUT']._serialized_start=643
-  _globals['_LAYOUT']._serialized_end=742
-  _globals['_PAILLIERKEY']._serialized_start=744
-  _globals['_PAILLIERKEY']._serialized_end=779
-  _globals['_NAMES']._serialized_start=781
-  _globals['_NAMES']._serialized_end=803
-  _globals['_STANCE']._serialized_start=805
-  _globals['_STANCE']._serialized_end=849
-  _globals['_PLANDIGEST']._serialized_start=851
-  _globals['_PLANDIGEST']._serialized_end=879
-  _globals['_ATTESTATION']._serialized_start=881
-  _globals['_ATTESTATION']._serialized_end=948
-  _globals['_COMMIT']._serialized_start=950
-  _globals['_COMMIT']._serialized_end=958
+  _globals['_ENVELOPE']._serialized_end=480
+  _globals['_BLOCK']._serialized_start=482
+  _globals['_BLOCK']._serialized_end=538
+  _globals['_GREETING']._serialized_start=540
+  _globals['_GREETING']._serialized_end=656
+  _globals['_LAYOUT']._serialized_start=658
+  _globals['_LAYOUT']._serialized_end=757
+  _globals['_PAILLIERKEY']._serialized_start=759
+  _globals['_PAILLIERKEY']._serialized_end=794
+  _globals['_NAMES']._serialized_start=796
+  _globals['_NAMES']._serialized_end=818
+  _globals['_STANCE']._serialized_start=820
+  _globals['_STANCE']._serialized_end=864
+  _globals['_PLANDIGEST']._serialized_start=866
+  _globals['_PLANDIGEST']._serialized_end=894
+  _globals['_ATTESTATION']._serialized_start=896
+  _globals['_ATTESTATION']._serialized_end=963
+  _globals['_COMMIT']._serialized_start=965
+  _globals['_COMMIT']._serialized_end=973
 # @@protoc_insertion_point(module_scope)

@@ -39,7 +39,7 @@ COUNT_SHARES: Kind
 IDS: Kind
 
 class Envelope(_message.Message):
-    __slots__ = ("block", "greeting", "layout", "paillier_key", "names", "stance", "attestation", "commit", "plan_digest")
+    __slots__ = ("block", "greeting", "layout", "paillier_key", "names", "stance", "attestation", "commit", "plan_digest", "round")
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     GREETING_FIELD_NUMBER: _ClassVar[int]
     LAYOUT_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +49,7 @@ class Envelope(_message.Message):
     ATTESTATION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     PLAN_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    ROUND_FIELD_NUMBER: _ClassVar[int]
     block: Block
     greeting: Greeting
     layout: Layout
@@ -58,7 +59,8 @@ class Envelope(_message.Message):
     attestation: Attestation
     commit: Commit
     plan_digest: PlanDigest
-    def __init__(self, block: _Optional[_Union[Block, _Mapping]] = ..., greeting: _Optional[_Union[Greeting, _Mapping]] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., paillier_key: _Optional[_Union[PaillierKey, _Mapping]] = ..., names: _Optional[_Union[Names, _Mapping]] = ..., stance: _Optional[_Union[Stance, _Mapping]] = ..., attestation: _Optional[_Union[Attestation, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., plan_digest: _Optional[_Union[PlanDigest, _Mapping]] = ...) -> None: ...
+    round: int
+    def __init__(self, block: _Optional[_Union[Block, _Mapping]] = ..., greeting: _Optional[_Union[Greeting, _Mapping]] = ..., layout: _Optional[_Union[Layout, _Mapping]] = ..., paillier_key: _Optional[_Union[PaillierKey, _Mapping]] = ..., names: _Optional[_Union[Names, _Mapping]] = ..., stance: _Optional[_Union[Stance, _Mapping]] = ..., attestation: _Optional[_Union[Attestation, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., plan_digest: _Optional[_Union[PlanDigest, _Mapping]] = ..., round: _Optional[int] = ...) -> None: ...
 
 class Block(_message.Message):
     __slots__ = ("kind", "data")
