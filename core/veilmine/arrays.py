@@ -20,13 +20,6 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return joined
 
 
-def occurrences(values: Ints, size: int) -> Ints:
-    """How often each of `range(size)` occurs. `np.bincount` would first copy 32-bit values to 64."""
-    counts = np.zeros(size, dtype=np.int64)
-    np.add.at(counts, values, 1)
-    return counts
-
-
 def locate(wanted: Ints, ordered: Ints) -> Ints:
     """The position of each wanted value in a sorted array, or -1."""
     if not len(ordered):

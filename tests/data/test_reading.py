@@ -1,7 +1,6 @@
 import csv
 import gzip
 import io
-import random
 import tracemalloc
 
 import numpy as np
@@ -10,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veilmine.data import cells
 from veilmine.data.dataset import typed_key
 from veilmine.data.delimited import read_delimited
 from veilmine.data.options import Format, InputOptions
@@ -215,17 +213,6 @@ def test_cells_are_those_of_the_csv_module(rows, separator):
 
 def test_a_stray_quote_is_text(load):
     assert load('a,b\n5" x,y\n6" x,z\n').dataset.names == ('a=5" x', 'a=6" x', "b=y", "b=z")
-
-
-@pytest.mark.parametrize("few", [10, 10**6])
-def test_factorize_is_exact_even_when_hashes_collide(monkeypatch, few):
-    real_hash = pl.Series.hash
-    monkeypatch.setattr(pl.Series, "hash", lambda column, seed: real_hash(column, seed) % 16)
-    monkeypatch.setattr(cells, "_FEW", few)
-    words = random.Random(0).choices([f"w{at}" for at in range(200)], k=2000)
-    distinct, codes = cells.factorize(pl.Series(words))
-    assert distinct.to_list() == list(dict.fromkeys(words))
-    assert distinct.gather(codes).to_list() == words
 
 
 def test_sparse_codes_take_memory_in_proportion_to_the_entries(tmp_path):

@@ -5,18 +5,21 @@ import gc
 import os
 import signal
 import sys
-from importlib.metadata import entry_points, version
+from collections.abc import Iterator
+from importlib import import_module
 from types import FrameType
 from typing import Annotated
 
 import typer
 
-from veilmine.cli import algorithms, hide, join, mine, records, schema
+from veilmine.cli.help import with_plain_help
 from veilmine.errors import InputError, VeilmineError
 
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"veilmine {version('veilmine')}")
         raise typer.Exit
 
@@ -27,16 +30,29 @@ def _root(
     """Mine association rules across hospitals without pooling their data, then hide the sensitive ones."""
 
 
-def build_app() -> typer.Typer:
+def _command_sets() -> Iterator[typer.Typer]:
+    for module in ("mine", "hide", "algorithms", "records", "join", "schema"):
+        yield import_module(f"veilmine.cli.{module}").commands
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="veilmine.commands"):
+        yield entry.load()
+
+
+def build_app(asked: str | None = None) -> typer.Typer:
+    """Stops loading commands once it has the one that was asked for."""
     # Typer's own tracebacks can print local variables, which here hold rows and keys.
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for module in (mine, hide, algorithms, records, join, schema):
-        app.add_typer(module.commands)
-    for entry in entry_points(group="veilmine.commands"):
-        app.add_typer(entry.load())
-    return app
+    for commands in _command_sets():
+        app.add_typer(commands)
+        if any(
+            command.callback and command.callback.__name__ == asked
+            for command in commands.registered_commands
+        ):
+            break
+    return with_plain_help(app)
 
 
 def _interrupt(_: int, frame: FrameType | None) -> None:
@@ -56,7 +72,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        build_app()()
+        build_app(sys.argv[1] if sys.argv[1:] else None)()
     except VeilmineError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Ints
-from veilmine.data import text
+from veilmine.data import text, tokens
 from veilmine.data.cells import Cells, clean, number_items, read_values
-from veilmine.data.dataset import Dataset, Sanitized, item_key
+from veilmine.data.dataset import COMPILED_ABOVE, Dataset, Sanitized, item_key
 from veilmine.data.delimited import SEPARATORS, parse, sample, unparse, with_regular_quotes
 from veilmine.data.header import filled
 from veilmine.data.options import Format, InputOptions
@@ -23,9 +23,6 @@ from veilmine.data.source import Source
 # Excel's `sep=;` line, and comments above the first basket.
 _PREAMBLE = re.compile(rb"(sep=.\r?\n|# .*\n)+")
 
-# Bytes that Polars splits in about the time that Numba takes to load.
-_COMPILED_ABOVE = 12_000_000
-
 
 @dataclass(eq=False)
 class Baskets(Source):
@@ -34,8 +31,10 @@ class Baskets(Source):
     options: InputOptions
     separator: str
     cells: Cells
-    cell_rows: Ints
-    cell_items: Ints
+    starts: Ints
+    """Each row's first cell."""
+    item_of: Ints
+    """Each spelling's item, or -1."""
     format: Format = Format.BASKETS
     columns: tuple[str, ...] = ()
     text_columns: frozenset[str] = frozenset()
@@ -73,8 +72,8 @@ class Baskets(Source):
         # The last place takes the invented rows, which no cell refers to.
         new_rows = np.full(self.dataset.rows + 1, -1)
         new_rows[sanitized.kept] = np.arange(data.rows)
-        rows = new_rows[self.cell_rows]
-        items = np.append(data.find(self.dataset.names), -1)[self.cell_items]
+        rows = np.repeat(new_rows[:-1], np.diff(self.starts))
+        items = np.append(data.find(self.dataset.names), -1)[self.item_of][self.cells.codes]
         stays = held(data, rows, items)
         if len(Dataset.from_pairs(data.names, data.rows, rows[stays], items[stays]).entries) < len(
             data.entries
@@ -95,21 +94,11 @@ def read_baskets(data: bytes, name: str, options: InputOptions, separator: str |
         return from_lists(parse(with_regular_quotes(data, separator), separator), name, options, separator)
     data = data.replace(b"\r", b"")
     data = data.replace(b"\t", b" ") if separator == " " else data
-    if len(data) > _COMPILED_ABOVE:
-        return _from_cells(*_split_compiled(data, separator), name, options, separator, keep_empty=False)
+    # A cell takes a few bytes.
+    if len(data) > 4 * COMPILED_ABOVE:
+        return _from_cells(*tokens.split(data, separator), name, options, separator, keep_empty=False)
     lists = pl.Series(data.decode().split("\n")).str.split(separator)
     return _from_cells(*_flattened(lists), name, options, separator, keep_empty=False)
-
-
-def _split_compiled(data: bytes, separator: str) -> tuple[Cells, Ints]:
-    from veilmine.data.tokens import split
-
-    ended = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", dtype=np.uint8)
-    slots = 1 << 17
-    while not len((found := split(ended, ord(separator), slots))[1]):
-        slots *= 16
-    codes, starts, spans = found
-    return Cells([data[start:stop].decode() for start, stop in spans.tolist()], codes), starts
 
 
 def _flattened(lists: pl.Series) -> tuple[Cells, Ints]:
@@ -138,23 +127,14 @@ def _from_cells(
         cells, starts = Cells(cells.spellings, cells.codes[written]), np.append(0, np.cumsum(written))[starts]
     if not keep_empty:
         starts = starts[np.diff(starts, prepend=-1) > 0]
-    count = len(starts) - 1
-    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(starts))
     exact_case = bool((schema := schema_of(options)) and schema.exact_case)
     key = clean if exact_case else item_key
     values, _ = read_values(
         cells.spellings, (*options.missing, *options.ignore_values), is_text=True, key=key
     )
-    names, ids = number_items(values, cells.counts, key)
-    items = ids[cells.codes]
-    if len(items) > _COMPILED_ABOVE // 4:
-        from veilmine.data.tokens import sorted_rows
-
-        dataset = Dataset(tuple(names), *sorted_rows(starts, items))
-    else:
-        dataset = Dataset.from_pairs(names, count, rows[items >= 0], items[items >= 0])
-    dataset = replace(dataset, exact_case=exact_case)
-    return Baskets(dataset, name, options, separator, cells, rows, items)
+    names, item_of = number_items(values, cells.counts, key)
+    dataset = replace(Dataset.from_cells(names, starts, cells.codes, item_of), exact_case=exact_case)
+    return Baskets(dataset, name, options, separator, cells, starts, item_of)
 
 
 def _find_separator(data: bytes) -> str:

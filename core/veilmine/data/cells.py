@@ -11,13 +11,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from veilmine.arrays import Ints, occurrences
-from veilmine.data.dataset import WHOLE, item_key, whole
+from veilmine.arrays import Ints, Words
+from veilmine.data import kernels
+from veilmine.data.dataset import COMPILED_ABOVE, WHOLE, item_key, occurrences, whole
 from veilmine.data.options import InputOptions
 from veilmine.data.text import refusal
 
 _WHOLE = re.compile(WHOLE)
-_FEW = 100_000
+_LINES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,33 +41,24 @@ class Cells:
 
 def factorize(column: pl.Series) -> tuple[pl.Series, Ints]:
     """The distinct cells in the order of their first lines, and which of them each line holds."""
-    lines = np.arange(len(column), dtype=np.int32)
-    if column.head(_FEW * 2).n_unique() > _FEW:
-        firsts = _first_lines(column)
-        return column.filter(firsts == lines), (np.cumsum(firsts == lines, dtype=np.int32) - 1)[firsts]
-    numbers = column.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
-    # Polars numbers them in whatever order its threads meet them.
-    firsts = np.full(numbers.max(initial=0) + 1, len(lines), dtype=np.int32)
-    np.minimum.at(firsts, numbers, lines)
-    ordered = np.sort(firsts[firsts < len(lines)])
-    return column.gather(ordered), np.searchsorted(ordered, firsts).astype(np.int32)[numbers]
+    if len(column) > COMPILED_ABOVE:
+        firsts, codes = _numbered(column.hash().to_numpy())
+        distinct = column.gather(firsts)
+        # Different cells can share a hash, though hardly ever.
+        if all(
+            column.slice(start, _LINES_AT_ONCE).equals(distinct.gather(codes[start : start + _LINES_AT_ONCE]))
+            for start in range(0, len(column), _LINES_AT_ONCE)
+        ):
+            return distinct, codes
+    distinct = column.unique(maintain_order=True)
+    return distinct, column.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
 
 
-def _first_lines(column: pl.Series, seed: int = 0) -> Ints:
-    """The first line that holds each line's cell. Sorting beats a hash table too large for the cache."""
-    bits = len(column).bit_length()
-    keys = column.hash(seed).to_numpy().view(np.int64) << bits
-    keys |= np.arange(len(column))
-    keys.sort()
-    lines = (keys & ((1 << bits) - 1)).astype(np.int32)
-    keys >>= bits
-    starts = np.flatnonzero(np.diff(keys, prepend=~keys[0]))
-    firsts = np.empty_like(lines)
-    firsts[lines] = np.repeat(lines[starts], np.diff(starts, append=len(lines)))
-    # Different cells can share a hash. Those lines are sorted again, under another.
-    if len(wrong := np.flatnonzero((column != column.gather(firsts)).to_numpy())):
-        firsts[wrong] = wrong[_first_lines(column.gather(wrong), seed + 1)]
-    return firsts
+def _numbered(keys: Words, room: int = 1 << 12) -> tuple[Ints, Ints]:
+    """The first place of each distinct key, and which of them is at each place."""
+    firsts, codes = np.empty(room, dtype=np.int64), np.empty(len(keys), dtype=np.int32)
+    known = kernels.number_keys(keys, np.zeros((2 * room, 2), dtype=np.uint64), codes, firsts)
+    return _numbered(keys, min(32 * room, len(keys))) if known == kernels.FULL else (firsts[:known], codes)
 
 
 def clean(text: str) -> str:

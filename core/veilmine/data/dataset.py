@@ -9,7 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from veilmine.arrays import Bools, Ints, Words, occurrences, ranges
+from veilmine.arrays import Bools, Ints, Words, ranges
+from veilmine.data import kernels
+from veilmine.threads import in_threads, shares
+
+COMPILED_ABOVE = 500_000
+"""Fewer cells than this are read in a blink without compiled loops, and never wait for their compilation."""
 
 WHOLE = r"(-?(?:0|[1-9][0-9]*))(?:\.0+|,00?)?"
 """`4`, `4.0`, or `4,0` with a decimal comma; not `007`, nor `4,000`."""
@@ -37,6 +42,18 @@ def typed_key(typed: str, names: Sequence[str]) -> str:
     return whole(key) if all(re.fullmatch("-?(0|[1-9][0-9]*)", value) for value in values) else key
 
 
+def occurrences(values: Ints, size: int) -> Ints:
+    """How often each of `range(size)` occurs."""
+    if len(values) <= COMPILED_ABOVE:
+        return np.bincount(values, minlength=size)
+
+    def count(share: slice) -> Ints:
+        kernels.tally(values[share], counts := np.zeros(size, dtype=np.int64))
+        return counts
+
+    return sum(in_threads(count, shares(len(values))), np.zeros(size, dtype=np.int64))
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Row r holds the items `entries[starts[r]:starts[r + 1]]`, ascending and distinct."""
@@ -49,10 +66,35 @@ class Dataset:
     @classmethod
     def from_pairs(cls, names: Sequence[str], rows: int, row_ids: Ints, item_ids: Ints) -> Self:
         """Builds from (row, item) pairs in any order. A repeated pair counts once."""
-        cells = np.sort(row_ids.astype(np.int64) << 32 | item_ids)
-        cells = cells[np.diff(cells, prepend=-1) != 0]
+        cells = row_ids.astype(np.int64)
+        cells <<= 32
+        cells |= item_ids
+        cells.sort()
+        is_first = np.ones(len(cells), dtype=bool)
+        is_first[1:] = cells[1:] != cells[:-1]
+        cells = cells[is_first]
         starts = np.searchsorted(cells, np.arange(rows + 1, dtype=np.int64) << 32)
         return cls(tuple(names), starts, cells.astype(np.int32))
+
+    @classmethod
+    def from_cells(cls, names: Sequence[str], starts: Ints, codes: Ints, item_of: Ints) -> Self:
+        """Row r holds the items `item_of[codes[starts[r]:starts[r + 1]]]`, except the negative ones."""
+        rows = len(starts) - 1
+        if len(codes) <= COMPILED_ABOVE:
+            row_ids, items = np.repeat(np.arange(rows), np.diff(starts)), item_of[codes]
+            return cls.from_pairs(names, rows, row_ids[items >= 0], items[items >= 0])
+        lengths, entries = np.zeros(rows + 1, dtype=np.int64), np.empty(len(codes), dtype=np.int32)
+
+        def sort(share: slice) -> Ints:
+            marks, own = np.zeros((2, len(names) // 64 + 1), dtype=np.uint64), entries[starts[share.start] :]
+            return own[
+                : kernels.sort_rows(starts[share.start :], codes, item_of, marks, lengths[1:][share], own)
+            ]
+
+        parts = in_threads(sort, shares(rows))
+        if sum(map(len, parts)) < len(entries):
+            entries = np.concatenate(parts)
+        return cls(tuple(names), np.cumsum(lengths), entries)
 
     @classmethod
     def from_baskets(cls, baskets: Iterable[Iterable[str]]) -> Self:
@@ -111,8 +153,7 @@ class Dataset:
         found = self.find(names)
         new_ids = np.full(len(self.names), -1, dtype=np.int32)
         new_ids[found[found >= 0]] = np.flatnonzero(found >= 0)
-        items = new_ids[self.entries]
-        projected = self.from_pairs(names, self.rows, self.row_ids[items >= 0], items[items >= 0])
+        projected = self.from_cells(names, self.starts, self.entries, new_ids)
         return replace(projected, exact_case=self.exact_case)
 
     def bitmaps(self, items: Ints) -> Words:

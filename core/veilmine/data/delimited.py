@@ -101,8 +101,9 @@ def _find_separator(data: bytes, options: InputOptions) -> str:
 def _widths(data: bytes, separator: str) -> Ints:
     """The number of cells on each line."""
     marks = data.translate(None, bytes(set(range(256)) - set(f'{separator}"\n'.encode())))
-    outline = np.frombuffer(marks.replace(b'""', b""), dtype=np.uint8)
-    if b'"' in marks:
+    has_quotes = b'"' in marks
+    outline = np.frombuffer(marks.replace(b'""', b"") if has_quotes else marks, dtype=np.uint8)
+    if has_quotes:
         quotes = outline == ord('"')
         outline = outline[~(np.logical_xor.accumulate(quotes) | quotes)]
     return np.diff(np.flatnonzero(outline == ord("\n")), prepend=-1)

@@ -15,6 +15,7 @@ from veilmine.data.plan import schema_of
 from veilmine.data.release import FRESH_PSEUDONYM
 from veilmine.data.screening import Suspicion, screen
 from veilmine.data.table import Table
+from veilmine.threads import in_threads
 
 
 class Selection:
@@ -46,7 +47,7 @@ class Selection:
         frame = table.load(used or range(len(table.header)))
         if not is_release:
             frame = self._narrow(frame, tested, id_at)
-        self.columns = [self._column(table, name, at, frame[str(at)]) for name, at in places.items()]
+        self.columns = in_threads(lambda name: self._column(table, name, places[name], frame), list(places))
         self.left_out = self._screen() if is_open and not is_release and not options.one_hot else ()
         if self.key is item_key:
             self._note_other_case()
@@ -125,12 +126,12 @@ class Selection:
         people, merged = factorize(cleaned)
         return people, merged[lines]
 
-    def _column(self, table: Table, name: str, at: int, cells: pl.Series) -> MinedColumn:
+    def _column(self, table: Table, name: str, at: int, frame: pl.DataFrame) -> MinedColumn:
         steps = self._schema.column(name) if self._schema else None
         if steps and steps.source and item_key(table.header[at]) == item_key(name):
             # Under its new name, the column has been recoded already.
             steps = steps.model_copy(update={"recode": {}})
-        return MinedColumn(name, Cells.of(cells), self.options, steps, self.key)
+        return MinedColumn(name, Cells.of(frame[str(at)]), self.options, steps, self.key)
 
     def _note_other_case(self) -> None:
         """Whoever ignores `No` for the drugs may not mean the outcome's `NO`."""

@@ -60,7 +60,10 @@ class Table:
             return pl.DataFrame()
         cells = self.lines.select(pl.col(names).fill_null("")).collect(engine="streaming")
         every = [str(at) for at in range(len(self.header))]
-        if cells.select((is_blank(names) | self._is_header(names)).any()).item():
+        # Every kind of space sorts outside `!` to `~`, so the first cell clears most lines at once.
+        first = pl.col(names[0])
+        suspects = cells.filter((first < "!") | (first > "~") | self._is_header(names[:1]))
+        if suspects.select((is_blank(names) | self._is_header(names)).any()).item():
             marks = self.lines.select(blank=is_blank(every), header=self._is_header(every))
             blank, header = marks.collect(engine="streaming")
             others = cells.filter(~blank & ~header)

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from typing import Any
 
 from veilmine.errors import InputError
 from veilmine.files import write_private
+
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
 def refusal(cause: str, detail: str = "") -> InputError:
@@ -54,7 +57,7 @@ def to_utf8(data: bytes, encoding: str) -> bytes:
         raise refusal(f"The file is not {encoding} text. {advice}", f"Line {line}:") from None
     if b"\0" in data:
         raise refusal(f"The file is not {encoding} text: it holds NUL bytes. {advice}")
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+    if b"\r" in data and _LONE_RETURN.search(data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data if not data or data.endswith(b"\n") else data + b"\n"
 

@@ -1,80 +1,41 @@
-"""Splits a large file of baskets in compiled loops. Small files are done before Numba would have loaded."""
+"""Splits a large file of baskets into cells, one part of it on each core."""
+
+from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from veilmine.arrays import Bytes, Ints
+from veilmine.data import kernels
+from veilmine.data.cells import Cells
+from veilmine.threads import in_threads, shares
 
-_NEWLINE = 10
-_LONG_ROW = 64
-
-
-@njit(cache=True)  # type: ignore[untyped-decorator]
-def split(data: Bytes, separator: int, slots: int) -> tuple[Ints, Ints, Ints]:
-    """Each cell's code, each line's first cell, and each code's first span. `data` ends in a newline.
-
-    Gives no lines if the spellings fill half of `slots`, a power of two.
-    """
-    lines = cells = 0
-    for byte in data:
-        lines += byte == _NEWLINE
-        cells += byte == separator
-    codes, starts = np.empty(cells + lines, dtype=np.int32), np.zeros(lines + 1, dtype=np.int64)
-    table, mask = np.full(slots, -1, dtype=np.int32), slots - 1
-    keys, spans = np.empty(slots // 2, dtype=np.uint64), np.empty((slots // 2, 2), dtype=np.int64)
-    known = cell = line = start = 0
-    key = np.uint64(0)
-    for at in range(len(data)):
-        byte = data[at]
-        if byte != separator and byte != _NEWLINE:
-            # Up to seven bytes, the key is the spelling itself; beyond, it is only a hash.
-            key = key * np.uint64(257) + np.uint64(byte + 1)
-            continue
-        if at > start:
-            slot = np.int64(key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
-            while table[slot] >= 0:
-                code = table[slot]
-                first, length = spans[code, 0], spans[code, 1] - spans[code, 0]
-                if keys[code] == key and length == at - start:
-                    same = length if length < 8 else 0
-                    while same < length and data[first + same] == data[start + same]:
-                        same += 1
-                    if same == length:
-                        break
-                slot = (slot + 1) & mask
-            if table[slot] < 0:
-                if known == len(keys):
-                    return codes[:0], starts[:0], spans
-                table[slot] = known
-                keys[known], spans[known, 0], spans[known, 1] = key, start, at
-                known += 1
-            codes[cell] = table[slot]
-            cell += 1
-        start, key = at + 1, np.uint64(0)
-        if byte == _NEWLINE:
-            line += 1
-            starts[line] = cell
-    return codes[:cell], starts, spans[:known]
+_SPELLINGS_AT_FIRST = 1 << 16
 
 
-@njit(cache=True)  # type: ignore[untyped-decorator]
-def sorted_rows(starts: Ints, items: Ints) -> tuple[Ints, Ints]:
-    """The rows with their items ascending and distinct, and without the negative ones."""
-    new_starts, entries, end = np.zeros_like(starts), np.empty_like(items), 0
-    for row in range(len(starts) - 1):
-        given, held, length = items[starts[row] : starts[row + 1]], entries[end:], 0
-        if len(given) > _LONG_ROW:
-            given = np.sort(given)
-        for item in given:
-            if item >= 0:
-                at = length
-                while at and held[at - 1] > item:
-                    at -= 1
-                if not at or held[at - 1] != item:
-                    for later in range(length, at, -1):
-                        held[later] = held[later - 1]
-                    held[at] = item
-                    length += 1
-        end += length
-        new_starts[row + 1] = end
-    return new_starts, entries[:end]
+def split(data: bytes, separator: str) -> tuple[Cells, Ints]:
+    """The cells that are not empty, and each line's first cell."""
+    data = data if data.endswith(b"\n") else data + b"\n"
+    cuts = [0, *(data.rfind(b"\n", 0, share.stop) + 1 for share in shares(len(data)))]
+    texts = [np.frombuffer(data, dtype=np.uint8)[start:stop] for start, stop in pairwise(cuts)]
+    sizes = np.zeros((len(texts), 2), dtype=np.int64)
+    in_threads(lambda at: kernels.measure_text(texts[at], ord(separator), sizes[at]), range(len(texts)))
+    cells, lines = np.cumsum(sizes, axis=0).T
+    codes, starts = np.empty(cells[-1], dtype=np.int32), np.zeros(lines[-1] + 1, dtype=np.int64)
+    parts = list(zip(texts, np.split(codes, cells[:-1]), np.split(starts[1:], lines[:-1]), strict=True))
+    first, *others = in_threads(lambda part: _split_part(separator, *part, _SPELLINGS_AT_FIRST), parts)
+    # Each part has numbered its spellings and its cells from zero.
+    code_of = {spelling: code for code, spelling in enumerate(first)}
+    for (_, own_codes, ends), spellings, earlier in zip(parts[1:], others, cells, strict=False):
+        new_codes = [code_of.setdefault(spelling, len(code_of)) for spelling in spellings]
+        kernels.renumber(own_codes, np.array(new_codes, dtype=np.int32))
+        ends += earlier
+    return Cells(list(code_of), codes), starts
+
+
+def _split_part(separator: str, text: Bytes, codes: Ints, ends: Ints, room: int) -> list[str]:
+    table, spans = np.full(2 * room, -1, dtype=np.int32), np.empty((room, 3), dtype=np.int64)
+    known = kernels.split_text(text, ord(separator), table, spans, codes, ends)
+    if known == kernels.FULL:
+        return _split_part(separator, text, codes, ends, 8 * room)
+    view = text.data
+    return [str(view[start : start + length], "utf-8") for start, length in spans[:known, :2].tolist()]

@@ -39,6 +39,8 @@ class Term:
 
     def matches(self, names: Sequence[str]) -> Bools:
         """Which names this term stands for. Letter case counts only where it tells two names apart."""
+        if self.is_pattern and self.text == "*":
+            return np.ones(len(names), dtype=bool)
         if not self.is_pattern and self.text in names:
             return np.array([name == self.text for name in names], dtype=bool)
         key = item_key(self.text) if self.is_pattern else typed_key(self.text, names)

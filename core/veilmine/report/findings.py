@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from veilmine.arrays import Floats, Ints
+from veilmine.data.dataset import Dataset
 from veilmine.data.options import Format
 from veilmine.data.source import Source
 from veilmine.errors import InputError
@@ -170,7 +171,8 @@ def missingness(source: Source) -> tuple[FactTable, ...]:
         if source.format is Format.TABLE:
             present = int(data.item_counts[items].sum())
         else:
-            present = int(np.count_nonzero(np.bincount(data.row_ids[items[data.entries]])))
+            as_one_item = np.where(items, 0, -1).astype(np.int32)
+            present = len(Dataset.from_cells([column], data.starts, data.entries, as_one_item).entries)
         lines.append((column, int(items.sum()), data.rows - present, Share(1 - present / data.rows)))
     note = (
         "An empty, missing or ignored cell gives no item, but its row still counts. "
