@@ -26,18 +26,28 @@ _Kinds = tuple[tuple[str, int], ...]
 
 _ENTRY = "entry"
 _helpers: list[Callable[..., Any]] = []
+_extensions: list[Callable[[], None]] = []
 _loading = threading.Lock()
 
 
 def helper(function: _Loop) -> _Loop:
-    """Marks a function that loops in its own file may call. An edit elsewhere would not renew their code."""
+    """Marks a function that loops may call."""
     _helpers.append(function)
     return function
 
 
+def extension(teach: Callable[[], None]) -> None:
+    """Marks a function that teaches Numba a new type. It runs only if something must be compiled."""
+    _extensions.append(teach)
+
+
 def compiled(loop: _Loop) -> _Loop:
     """An array that the loop fills must be contiguous."""
-    version = sha256(Path(inspect.getfile(loop)).read_bytes() + Path(__file__).read_bytes()).hexdigest()
+    # The code is renewed by an edit to the loop's file, or to any that the file takes a function from.
+    files = {
+        inspect.getfile(known) for known in (loop, *loop.__globals__.values()) if inspect.isfunction(known)
+    }
+    version = sha256(b"".join(Path(file).read_bytes() for file in sorted(files))).hexdigest()
 
     @wraps(loop)
     def run(*given: Any) -> int:
@@ -112,6 +122,8 @@ def _compile(loop: Callable[..., Any], kinds: _Kinds, machine: Any) -> Any:
     from llvmlite import binding as llvm
 
     options = {"error_model": "numpy", "_nrt": False}
+    while _extensions:
+        _extensions.pop()()
     while _helpers:
         numba.extending.register_jitable(**options)(_helpers.pop())
     parameters, arguments = {}, []

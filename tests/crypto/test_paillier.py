@@ -3,10 +3,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from veilmine.crypto.fixed_base import FixedBase
 from veilmine.crypto.numbers import pack, unpack
 from veilmine.crypto.paillier import PrivateKey, PublicKey
 from veilmine.errors import InputError, MemberError
@@ -67,12 +64,3 @@ def test_a_worker_gets_the_same_key(key):
 def test_unsafe_key_sizes_are_refused(bits):
     with pytest.raises(InputError, match="--key-bits"):
         PrivateKey.generate(bits)
-
-
-@given(st.lists(st.lists(st.integers(0, 2**77 - 1), max_size=60), max_size=4))
-def test_the_table_gives_true_powers_as_it_grows(batches):
-    n = 2**127 - 1
-    powers = FixedBase(3**90, n, 77)
-    for exponents in batches:
-        expected = [(1 - 5 * n) * pow(3**90, exponent, n * n) % (n * n) for exponent in exponents]
-        assert powers.times([-5] * len(exponents), exponents) == expected

@@ -24,9 +24,10 @@ def ask(key: PrivateKey, choices: Sequence[int]) -> list[Big]:
 def reply(key: PublicKey, asked: Sequence[Big], pairs: Sequence[tuple[int, int]]) -> list[Big]:
     slots = key.slots(_BITS)
     replies = key.encrypt([0] * reply_count(key, len(pairs)))
-    for at, (choice, (first, second)) in enumerate(zip(asked, pairs, strict=True)):
-        chosen = key.add_plain([key.scale(choice, second - first)], [first << (at % slots * _BITS)])
-        (replies[at // slots],) = key.add([replies[at // slots]], chosen)
+    changes = key.scale(asked, [second - first for first, second in pairs])
+    firsts = [first << (at % slots * _BITS) for at, (first, _) in enumerate(pairs)]
+    for at, chosen in enumerate(key.add_plain(changes, firsts)):
+        (replies[at // slots],) = key.add([replies[at // slots]], [chosen])
     return replies
 
 

@@ -3,12 +3,14 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Self
 
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from gmpy2 import jacobi, mpz
+from nacl.bindings import crypto_scalarmult
+from nacl.exceptions import CryptoError
 
 from veilmine.errors import MemberError
 
@@ -46,8 +48,9 @@ class Scalar:
         # X25519 takes only scalars 8m with m in [2^251, 2^252). It ignores signs, and one of ±value/8 fits,
         # but for a chance of 2^-126. The factor 8 also clears any part of a point outside the prime subgroup.
         eighth = self.value * pow(8, -1, _ORDER) % _ORDER
-        key = X25519PrivateKey.from_private_bytes((8 * max(eighth, _ORDER - eighth)).to_bytes(32, "little"))
-        try:
-            return list(map(key.exchange, map(X25519PublicKey.from_public_bytes, points)))
-        except ValueError:
-            raise MemberError("A site sent a curve point that is not valid.") from None
+        key = (8 * max(eighth, _ORDER - eighth)).to_bytes(32, "little")
+        # libsodium lets other threads run meanwhile, unlike `cryptography`. It does not check lengths.
+        if set(map(len, points)) <= {POINT_BYTES}:
+            with suppress(CryptoError):
+                return [crypto_scalarmult(key, point) for point in points]
+        raise MemberError("A site sent a curve point that is not valid.")

@@ -7,7 +7,7 @@ import numpy as np
 from gmpy2 import mpz
 from numpy.typing import NDArray
 
-from veilmine.arrays import Bytes, Words
+from veilmine.arrays import Bytes, Ints, Words
 
 Big: TypeAlias = Any
 """A gmpy2 integer, or a Python one. Never a NumPy one, which would overflow silently."""
@@ -36,6 +36,13 @@ def from_bits(bits: Bytes) -> Words:
     as_bytes = np.zeros((len(bits), 8), dtype=np.uint8)
     as_bytes[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1, bitorder="little")
     return as_bytes.view("<u8")[:, 0]
+
+
+def to_digits(numbers: Sequence[Big], bits: int, window: int) -> Ints:
+    """One line for each number of up to `bits` bits: its digits in base 2 ** window, lowest first."""
+    places, lines = -(-bits // window), to_lines(numbers, -(-bits // 8))
+    spread = np.unpackbits(lines, axis=1, count=places * window, bitorder="little")
+    return spread.reshape(len(lines), places, window) @ (1 << np.arange(window, dtype=np.int32))
 
 
 def pack(values: Words, width: int, slots: int) -> list[Big]:

@@ -18,7 +18,9 @@ from phe import PaillierPrivateKey, PaillierPublicKey
 
 from veilmine.crypto.fixed_base import FixedBase
 from veilmine.crypto.numbers import Big
+from veilmine.crypto.ring import Ring
 from veilmine.crypto.sizes import HIDING_BITS, slots_in, subgroup_bits
+from veilmine.crypto.stream import random_numbers
 from veilmine.errors import MemberError
 
 
@@ -27,12 +29,13 @@ class PublicKey:
         self.phe = PaillierPublicKey(int(n))
         self.n, self.h, self.square = mpz(n), mpz(h), mpz(n) ** 2
         # An h that is 1 modulo either prime would let anyone factor N.
-        if not 1 < h < self.square or gcd(h - 1, n) != 1 or gcd(h, n) != 1:
+        if not 1 < h < self.square or gcd(h - 1, n) != 1 or gcd(2 * h, n) != 1:
             raise MemberError("A site sent a Paillier key that is not valid.")
         self.ciphertext_bytes: int = (self.square.bit_length() + 7) // 8
         # The order of h is secret, so exponents overshoot it by enough to be uniform modulo it.
         self._exponent_bits = 2 * subgroup_bits(n.bit_length()) + HIDING_BITS
-        self._blinds = FixedBase(self.h, self.n, self._exponent_bits)
+        self.ring = Ring(self.n)
+        self._blinds = FixedBase(self.h, self.ring, self._exponent_bits)
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         return _restored, (PublicKey, self.n, self.h)
@@ -42,10 +45,12 @@ class PublicKey:
 
     def masks(self, count: int, width: int) -> list[Big]:
         """Random numbers that hide a full plaintext when added to it, and cannot wrap it round N."""
-        return [mpz(secrets.randbits(self.slots(width) * width + HIDING_BITS)) for _ in range(count)]
+        return random_numbers(count, self.slots(width) * width + HIDING_BITS)
 
     def encrypt(self, messages: Sequence[Big]) -> list[Big]:
-        return self._blinds.times(messages, [secrets.randbits(self._exponent_bits) for _ in messages])
+        return self.add_plain(
+            self._blinds.powers(random_numbers(len(messages), self._exponent_bits)), messages
+        )
 
     def rerandomise(self, ciphertexts: Sequence[Big]) -> list[Big]:
         """Fresh ciphertexts of the same messages, which tell nothing of how the old ones were made."""
@@ -55,12 +60,14 @@ class PublicKey:
         return [one * other % self.square for one, other in zip(ciphertexts, others, strict=True)]
 
     def add_plain(self, ciphertexts: Sequence[Big], messages: Sequence[Big]) -> list[Big]:
-        return self.add(ciphertexts, [1 + message * self.n for message in messages])
+        return _shifted(self.ring, ciphertexts, messages)
 
-    def scale(self, ciphertext: Big, factor: int) -> Big:
-        if gcd(ciphertext, self.n) != 1:
+    def scale(self, ciphertexts: Sequence[Big], factors: Sequence[int]) -> list[Big]:
+        if any(gcd(ciphertext, self.n) != 1 for ciphertext in ciphertexts):
             raise MemberError("A site sent a ciphertext that is not valid.")
-        return powmod(ciphertext, factor, self.square)
+        pairs, sizes = zip(ciphertexts, factors, strict=True), list(map(abs, factors))
+        bases = [invert(base, self.square) if factor < 0 else base for base, factor in pairs]
+        return self.ring.powers(bases, sizes, max(1, *sizes).bit_length())
 
 
 class PrivateKey:
@@ -89,25 +96,34 @@ class PrivateKey:
         return list(map(self._join_squares, *(half.encrypt(messages) for half in self._halves)))
 
     def decrypt(self, ciphertexts: Sequence[Big]) -> list[Big]:
-        return list(map(self._join_primes, *(map(half.decrypt, ciphertexts) for half in self._halves)))
+        return list(map(self._join_primes, *(half.decrypt(ciphertexts) for half in self._halves)))
 
 
 class _Half:
     def __init__(self, prime: Big, order: Big, h: Big, other_prime: Big) -> None:
-        self._prime, self._square, self._order, self._other = prime, prime * prime, order, other_prime
-        self._blinds = FixedBase(h, prime, order.bit_length())
+        self._prime, self._order, self._other, self._ring = prime, order, other_prime, Ring(prime)
+        self._blinds = FixedBase(h, self._ring, order.bit_length())
         self._unscale = invert(order * other_prime, prime)
 
     def encrypt(self, messages: Sequence[Big]) -> list[Big]:
-        offsets, order = [message % self._prime * self._other for message in messages], int(self._order)
-        return self._blinds.times(offsets, [secrets.randbelow(order) for _ in messages])
+        prime, order, other = self._prime, self._order, self._other
+        exponents = [long % order for long in random_numbers(len(messages), 2 * order.bit_length())]
+        offsets = [message % prime * other for message in messages]
+        return _shifted(self._ring, self._blinds.powers(exponents), offsets)
 
-    def decrypt(self, ciphertext: Big) -> Big:
-        scaled, remainder = divmod(powmod(ciphertext, self._order, self._square), self._prime)
+    def decrypt(self, ciphertexts: Sequence[Big]) -> list[Big]:
+        powers = self._ring.powers(ciphertexts, [self._order] * len(ciphertexts), self._order.bit_length())
+        parts = [divmod(power, self._prime) for power in powers]
         # Outside the subgroup the result would be garbage, and garbage would pass for counts.
-        if remainder != 1:
+        if any(remainder != 1 for _, remainder in parts):
             raise MemberError("A site sent a ciphertext from outside the key's subgroup.")
-        return scaled * self._unscale % self._prime
+        return [scaled * self._unscale % self._prime for scaled, _ in parts]
+
+
+def _shifted(ring: Ring, numbers: Sequence[Big], offsets: Sequence[Big]) -> list[Big]:
+    """Each number times 1 + offset·n, by multiplications of half the length."""
+    n, square = ring.n, ring.square
+    return [(x + x % n * offset % n * n) % square for x, offset in zip(numbers, offsets, strict=True)]
 
 
 def _joiner(first: Big, second: Big) -> Callable[[Big, Big], Big]:
@@ -132,5 +148,5 @@ def _half_key(prime_bits: int, order_bits: int) -> tuple[Big, Big, Big]:
 
 @lru_cache(maxsize=2)
 def _restored(kind: Callable[..., Any], *numbers: Big) -> Any:
-    """A worker process gets the key with every task, and so must keep its tables between them."""
+    """A cluster's worker gets the key with every task, and so must keep its tables between them."""
     return kind(*numbers)

@@ -1,45 +1,39 @@
 """Many products of subsets of one list of ciphertexts, for far fewer multiplications than one each."""
 
-from collections.abc import Iterable
-
 import numpy as np
-from gmpy2 import mpz
 
-from veilmine.arrays import Bools, Bytes, Ints
-from veilmine.crypto.numbers import Big, from_lines
-
-
-def products_by_label(modulus: Big, task: tuple[Bytes, Ints]) -> dict[int, Big]:
-    """The product of the ciphertexts that carry each label."""
-    lines, labels = task
-    return multiply_into({}, zip(labels.tolist(), from_lines(lines), strict=True), modulus)
+from veilmine.arrays import Bools, Ints, Words
+from veilmine.crypto.ring import Ring
 
 
-def subset_products(modulus: Big, task: tuple[Bytes, Bools]) -> list[Big]:
+def subset_products(ring: Ring, batch: Words, marks: Bools) -> Words:
     """For each column, the product of the ciphertexts of the rows that it marks.
 
     A dozen columns at a time, each row is multiplied once into the bucket of its pattern (Pippenger's idea).
     """
-    lines, marks = task
-    ciphertexts = np.array(from_lines(lines), dtype=object)
-    widest = min(range(1, 17), key=lambda bits: (len(lines) + 2**bits) / bits)
+    widest = min(range(1, 17), key=lambda bits: (len(batch) + 2**bits) / bits)
     products = []
     for group in np.array_split(marks, -(-marks.shape[1] // widest), axis=1):
-        patterns = group @ (1 << np.arange(group.shape[1]))
-        rows = np.flatnonzero(patterns)
-        buckets = multiply_into({}, zip(patterns[rows].tolist(), ciphertexts[rows], strict=True), modulus)
+        buckets, patterns = by_label(ring, batch, group @ (1 << np.arange(group.shape[1])))
         for _ in range(group.shape[1]):
-            odd = multiply_into(
-                {}, ((1, value) for pattern, value in buckets.items() if pattern & 1), modulus
+            # The odd patterns make this column's product, under the label -1. All lose their lowest bit.
+            odd, rest = np.flatnonzero(patterns & 1), np.flatnonzero(patterns > 1)
+            factors = np.concatenate([ring.one[None], buckets[odd], buckets[rest]])
+            merged, labels = by_label(
+                ring, factors, np.append(np.full(1 + len(odd), -1), patterns[rest] >> 1)
             )
-            products.append(odd.get(1, mpz(1)))
-            buckets = multiply_into({}, ((p >> 1, value) for p, value in buckets.items() if p > 1), modulus)
-    return products
+            products.append(merged[0].copy())
+            buckets, patterns = merged[1:], labels[1:]
+    return np.stack(products)
 
 
-def multiply_into(
-    products: dict[int, Big], labelled: Iterable[tuple[int, Big]], modulus: Big
-) -> dict[int, Big]:
-    for label, value in labelled:
-        products[label] = products[label] * value % modulus if label in products else value
-    return products
+def by_label(ring: Ring, batch: Words, labels: Ints) -> tuple[Words, Ints]:
+    """The product of the numbers that carry each label; and the labels, in order."""
+    order = np.argsort(labels)
+    batch, labels, left = batch[order], labels[order], np.arange(len(labels))
+    rank = left - np.searchsorted(labels, labels)
+    # A knock-out round at a time: each number of odd rank is multiplied into the one before it.
+    while len(odd := np.flatnonzero(rank & 1)):
+        batch[left[odd - 1]] = ring.products(batch, np.stack([left[odd - 1], left[odd]], axis=1))
+        left, rank = left[rank & 1 == 0], rank[rank & 1 == 0] >> 1
+    return batch[left], labels[left]

@@ -7,12 +7,18 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from veilmine.arrays import Bytes, Ints, Words
+from veilmine.crypto.numbers import Big, from_lines
 
 SEED_BYTES = 16
 
 
 def random_bytes(*shape: int) -> Bytes:
     return np.frombuffer(secrets.token_bytes(math.prod(shape)), dtype=np.uint8).reshape(shape)
+
+
+def random_numbers(count: int, bits: int) -> list[Big]:
+    below = (1 << bits) - 1
+    return [number & below for number in from_lines(random_bytes(count, -(-bits // 8)))]
 
 
 def random_order(count: int) -> Ints:

@@ -11,24 +11,21 @@ random order. The gate tells that site alone which of them are frequent, and it 
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from veilmine.arrays import Bools, Bytes, Ints, Words
-from veilmine.crypto.numbers import Big, pack, to_lines, unpack
+from veilmine.arrays import Bools, Ints, Words
+from veilmine.crypto.numbers import pack, unpack
 from veilmine.crypto.paillier import PrivateKey, PublicKey
-from veilmine.crypto.products import multiply_into, products_by_label, subset_products
 from veilmine.crypto.stream import random_order
 from veilmine.errors import LimitError, MemberError
 from veilmine.protocols.columns import Columns, Part
 from veilmine.protocols.commonest import Commonest
+from veilmine.protocols.encrypted_rows import EncryptedRows
 from veilmine.protocols.gate import Gate, Threshold, doubled, slot_width
 from veilmine.wire.protocol_pb2 import CIPHERTEXTS, SLOTS
 
 _ROWS_A_MESSAGE = 1 << 13
-_ROWS_A_TASK = 1 << 15
-_PARTS_A_TASK = 64
 _STORED_BYTES = 5 << 29
 _MOST_PASSES = 64
 
@@ -147,15 +144,15 @@ class Encrypting(_Side):
 class Multiplying(_Side):
     def __init__(self, gate: Gate, columns: Columns, key: PublicKey, bound: int) -> None:
         super().__init__(gate, columns, key, bound, 1 - gate.seat.me)
-        self._stored: list[_Pass] = []
+        self._stored: list[EncryptedRows] = []
 
     def _start_pass(self) -> None:
-        self._stored.append(_Pass(self._gate, self._columns, self._key))
+        self._stored.append(EncryptedRows(self._seat.workers, self._columns, self._key))
 
     async def _pass_rows(self, start: int, stop: int) -> None:
         shape = stop - start, self._key.ciphertext_bytes
-        self._stored[-1].lines[start:stop] = await self._seat.channel.receive_array(
-            self._peer, CIPHERTEXTS, *shape
+        await self._stored[-1].put(
+            start, await self._seat.channel.receive_array(self._peer, CIPHERTEXTS, *shape)
         )
 
     def _learn(self, frequent: Bools) -> int:
@@ -174,52 +171,3 @@ class Multiplying(_Side):
         replies = await self._seat.workers.map(self._key.rerandomise, self._key.add_plain(products, masks))
         await self._seat.send_ciphertexts(self._peer, self._key, replies)
         return -unpack(masks, self._width, self._slots).reshape(len(wanted), self._slots)
-
-
-class _Pass:
-    """One pass's ciphertexts. Rows that are alike on this side are merged, once, for all later levels."""
-
-    def __init__(self, gate: Gate, columns: Columns, key: PublicKey) -> None:
-        self._workers, self._columns, self._key = gate.seat.workers, columns, key
-        self.lines: Bytes = np.empty((columns.rows, key.ciphertext_bytes), dtype=np.uint8)
-        self._items: set[int] | None = None
-        self._merged, self._examples = self.lines, np.arange(columns.rows)
-
-    async def products(self, parts: list[Part]) -> list[Big]:
-        items = {item for part in parts for item in part}
-        if self._items is None or not items <= self._items:
-            await self._merge(items)
-        products: dict[int, Big] = {}
-        blocks = [slice(at, at + _ROWS_A_TASK) for at in range(0, len(self._examples), _ROWS_A_TASK)]
-        for first in range(0, len(parts), 16 * _PARTS_A_TASK):
-            starts = range(first, min(first + 16 * _PARTS_A_TASK, len(parts)), _PARTS_A_TASK)
-            jobs = [(start, block) for start in starts for block in blocks]
-            tasks = ((self._merged[b], self._marks(parts[s : s + _PARTS_A_TASK], b)) for s, b in jobs)
-            results = await self._workers.each(partial(subset_products, self._key.square), tasks)
-            for (start, _), result in zip(jobs, results, strict=True):
-                multiply_into(products, enumerate(result, start), self._key.square)
-        return [products[at] for at in range(len(parts))]
-
-    def _marks(self, parts: list[Part], block: slice) -> Bools:
-        rows = self._examples[block]
-        marks: Bools = self._columns.holding(parts, int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]]
-        return marks
-
-    async def _merge(self, items: set[int]) -> None:
-        self._items, self._merged, self._examples = items, self.lines, np.arange(len(self.lines))
-        labels = np.zeros(len(self.lines), dtype=np.int64)
-        parts: list[Part] = [(), *((item,) for item in items)]
-        for start in range(0, len(parts), 24):
-            bits = self._columns.holding(parts[start : start + 24], 0, len(labels))
-            patterns = labels << 24 | bits @ (1 << np.arange(bits.shape[1], dtype=np.int32))
-            _, examples, labels = np.unique(patterns, return_index=True, return_inverse=True)
-            if len(examples) > len(labels) // 4:
-                return
-        # Each class goes by its first row.
-        blocks = (slice(at, at + _ROWS_A_TASK) for at in range(0, len(labels), _ROWS_A_TASK))
-        tasks = ((self.lines[block], examples[labels[block]]) for block in blocks)
-        merged: dict[int, Big] = {}
-        for result in await self._workers.each(partial(products_by_label, self._key.square), tasks):
-            multiply_into(merged, result.items(), self._key.square)
-        self._examples = np.sort(examples)
-        self._merged = to_lines([merged[row] for row in self._examples.tolist()], self._key.ciphertext_bytes)
