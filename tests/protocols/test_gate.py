@@ -21,8 +21,8 @@ def split(values, bound, seed=0):
     return [first, total - first, np.zeros_like(first)]
 
 
-# Sizes on both sides of the change from the shallow circuit to the cheap one.
-@pytest.mark.parametrize(("count", "bound"), [(1, 1), (7, 2), (8192, 255), (8193, 256), (70, 2**60)])
+# Sizes on both sides of the change from the garbled circuit to the cheap one.
+@pytest.mark.parametrize(("count", "bound"), [(1, 1), (7, 2), (10_000, 255), (10_001, 256), (70, 2**60)])
 @pytest.mark.parametrize("withheld_bits", [0, 4])
 def test_verdicts_and_counts_are_exact(count, bound, withheld_bits):
     threshold = bound // 3 + 1

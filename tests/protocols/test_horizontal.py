@@ -6,6 +6,7 @@ import pytest
 import naive
 from memory import horizontal, options
 from veilmine.errors import LimitError, MemberError
+from veilmine.protocols import discovery
 from veilmine.protocols.joint import Precision
 from veilmine.protocols.journal import Journal
 
@@ -106,3 +107,11 @@ def test_a_journal_replays_what_all_finished_and_refuses_a_changed_step():
     assert asyncio.run(resume(steps, [2])) == steps == [[1], [2], [3]]
     with pytest.raises(MemberError, match="different result"):
         asyncio.run(resume(steps, [9]))
+
+
+def test_items_whose_hashes_share_a_long_prefix_are_told_apart(monkeypatch):
+    """Two frequent items and a rare one, alike in their first thirty bits."""
+    tails = {b"a": 0, b"b": 0b01_10_00_11, b"rare": 0b01_00_00_00}
+    monkeypatch.setattr(discovery, "_hash", lambda _, key: 12345 << 30 | tails[key])
+    parts = [[["a", "b"]] * 3, [["a"], ["b"], ["rare"], ["rare"]], [["b"]]]
+    assert naive.as_dict(horizontal(parts, options("0.5")).result) == {frozenset("a"): 4, frozenset("b"): 5}

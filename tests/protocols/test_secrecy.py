@@ -20,7 +20,7 @@ from veilmine.protocols.seat import Seat
 from veilmine.protocols.secure_sum import SecureSum
 from veilmine.wire import protocol_pb2 as wire
 
-PADDED_KINDS = wire.CORRECTIONS, wire.CORRELATIONS, wire.MASKED_BITS, wire.MASKED_SHARES
+PADDED_KINDS = wire.CORRECTIONS, wire.CORRELATIONS, wire.GARBLED_GATES, wire.MASKED_BITS, wire.MASKED_SHARES
 COUNT, BOUND = 4000, 2**14 - 1
 WIDTH = slot_width(BOUND)
 
@@ -84,17 +84,39 @@ def test_colluding_gatekeepers_cannot_read_one_sites_plain_shares():
     assert set((sum(sent) + sum(known)) % 2**WIDTH) == {20}
 
 
-def test_the_gates_wires_look_uniform_even_on_bare_counts():
+def bare_gate(count):
     network = Network(2)
-    network.run(lambda gate: gate.reaches(np.full(COUNT, 10, dtype=np.uint64), gate.public(21, BOUND)))
+    network.run(lambda gate: gate.reaches(np.full(count, 10, dtype=np.uint64), gate.public(21, BOUND)))
+    return network
+
+
+def test_the_gates_wires_look_uniform_even_on_bare_counts():
+    network = bare_gate(3 * COUNT)
     assert looks_uniform(network.received(0, wire.MASKED_BITS))
     assert looks_uniform(network.received(1, wire.MASKED_BITS))
     assert looks_uniform(network.received(0, wire.CORRECTIONS))
 
 
+def test_a_garbled_gate_shows_neither_side_the_others_bits_or_a_carry(monkeypatch):
+    seen, evaluate = {}, adder.evaluate_carries
+
+    def recording(bits, keys, tables, pads):
+        seen.update(keys=keys, carries=evaluate(bits, keys, tables, pads))
+        return seen["carries"]
+
+    monkeypatch.setattr(adder, "evaluate_carries", recording)
+    network = bare_gate(COUNT)
+    tables = network.received(1, wire.GARBLED_GATES)
+    assert looks_uniform(tables) and looks_uniform(network.received(0, wire.CORRECTIONS))
+    assert looks_uniform(np.packbits(seen["carries"]).tobytes())
+    # Were a gate's two hashes the same, its rows would differ by Δ or by nothing.
+    rows = np.frombuffer(tables, np.uint64).reshape(WIDTH - 1, 2, -1)
+    assert looks_uniform((rows[0, 0] ^ rows[0, 1]).tobytes())
+
+
 def test_sites_open_one_bit_for_each_candidate_and_no_more(summed):
     network, _ = summed
-    assert [len(network.received(site, wire.OPENED_BITS)) for site in range(4)] == [COUNT // 8] * 2 + [0] * 2
+    assert [len(network.received(site, wire.OPENED_BITS)) for site in range(4)] == [0, COUNT // 8, 0, 0]
     assert {message.kind for _, message in network.views[2] if isinstance(message, wire.Block)} == {
         wire.SEED,
         wire.VERDICTS,
@@ -208,7 +230,9 @@ def linked(request):
     def recording(multiply):
         async def record(self, *arguments):
             result = await multiply(self, *arguments)
-            shares.setdefault((self._channel.me, self._peer), []).append(result.copy())
+            # Widening draws random bits by the same call, with one value for each transfer.
+            if arguments[1].sizes.tolist() != [1] * 10:
+                shares.setdefault((self._channel.me, self._peer), []).append(result.copy())
             return result
 
         return record

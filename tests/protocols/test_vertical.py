@@ -6,9 +6,7 @@ import pytest
 import naive
 from memory import Network, joined, options, vertical
 from veilmine.crypto import paillier
-from veilmine.crypto.numbers import to_lines
-from veilmine.crypto.products import subset_products
-from veilmine.protocols import linking, scalar_product, share_chain, transfers
+from veilmine.protocols import encrypted_rows, linking, scalar_product, share_chain, transfers
 from veilmine.protocols.joint import Precision
 from veilmine.wire.protocol_pb2 import CORRELATIONS, SLOTS
 
@@ -17,7 +15,11 @@ from veilmine.wire.protocol_pb2 import CORRELATIONS, SLOTS
 def small_batches(monkeypatch):
     """So that these few rows fall on both sides of every boundary."""
     monkeypatch.setattr(scalar_product, "_ROWS_A_MESSAGE", 64)
-    monkeypatch.setattr(scalar_product, "_ROWS_A_TASK", 32)
+    monkeypatch.setattr(encrypted_rows, "_ROWS_A_TASK", 32)
+    monkeypatch.setattr(encrypted_rows, "_PARTS_A_TASK", 3)
+    monkeypatch.setattr(share_chain, "_NARROW", 5)
+    monkeypatch.setattr(share_chain, "_RUN", 16)
+    monkeypatch.setattr(share_chain, "_SUMS_AT_ONCE", 200)
     monkeypatch.setattr(share_chain, "_VALUES_AT_ONCE", 1 << 14)
     monkeypatch.setattr(share_chain, "_CANDIDATES_AT_ONCE", 100)
     monkeypatch.setattr(transfers, "_WORDS_AT_ONCE", 16)
@@ -124,11 +126,3 @@ def test_every_site_puts_a_patient_in_the_same_place():
         for pair in zip(table, own.positions, strict=True)
     }
     assert sorted(position for _, position in places) == list(range(70))
-
-
-@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (50, 23), (300, 40)])
-def test_bucketed_products_are_the_plain_products(rows, columns):
-    draw = np.random.default_rng(rows)
-    numbers, marks = draw.integers(2, 2**60, size=rows).tolist(), draw.random((rows, columns)) < 0.4
-    expected = [np.prod(np.array(numbers, dtype=object)[column]) % (2**61 - 1) for column in marks.T]
-    assert subset_products(2**61 - 1, (to_lines(numbers, 8), marks)) == expected

@@ -23,6 +23,11 @@ _DEPTH = 4
 GROUPS = BASE_TRANSFERS // _DEPTH
 
 
+def base_choices() -> list[int]:
+    """The sender's, which are the complement of Δ. Garbling needs the lowest bit of Δ to be 1."""
+    return [0, *(secrets.randbits(1) for _ in range(BASE_TRANSFERS - 1))]
+
+
 class Chooser:
     def __init__(self) -> None:
         self.base_pairs: list[tuple[int, int]] = []

@@ -1,7 +1,7 @@
 """Finds the names of the frequent items, and of no others, when no one has a list of all the names.
 
 Sites hash their names under a fresh salt, and test ever longer prefixes of the hashes: under each prefix, a
-site enters the count of its commonest item. A full-length prefix that passes belongs to one frequent item.
+site enters the count of its commonest item. A whole hash that passes belongs to one frequent item.
 Its name is then opened bit by bit with the same test: a holder enters its count where the bit is 1, so the
 verdict is the bit, and no one sees who held the item.
 """
@@ -16,7 +16,7 @@ from veilmine.arrays import Bools, Ints, locate
 from veilmine.data.dataset import Dataset
 from veilmine.errors import LimitError, MemberError
 
-_HASH_BITS = 60
+_HASH_BITS, _TAIL_BITS = 60, 30
 _LEAST_FIRST_BITS, _MOST_FIRST_BITS = 12, 16
 _TESTS_A_ROUND = 4096
 MAX_NAME_BYTES = 4096
@@ -80,18 +80,42 @@ def _hash(salt: bytes, key: bytes) -> int:
 
 
 async def _frequent_hashes(hashes: Ints, counts: Ints, step: int, test: Test) -> Ints:
+    def entered(labels: Ints, tested: Ints) -> Ints:
+        place, most = locate(labels, tested), np.zeros(len(tested), dtype=np.int64)
+        # The commonest item only: a sum would let many rare items pass together, and hint at their names.
+        np.maximum.at(most, place[place >= 0], counts[place >= 0])
+        return most
+
     prefixes: Ints = np.zeros(1, dtype=np.int64)
     unknown = _HASH_BITS
-    while unknown and len(prefixes):
+    while step and len(prefixes):
         unknown -= step
-        prefixes = (prefixes[:, None] << step | np.arange(1 << step)).ravel()
-        place, entered = locate(hashes >> unknown, prefixes), np.zeros(len(prefixes), dtype=np.int64)
-        # The commonest item only: a sum would let many rare items pass together, and hint at their names.
-        np.maximum.at(entered, place[place >= 0], counts[place >= 0])
-        prefixes = prefixes[await test(entered)]
-        if len(prefixes) > MAX_ITEMS:
-            raise LimitError.for_all(
-                f"More than {MAX_ITEMS:,} items are frequent. Raise --min-support, or mine fewer --columns."
-            )
-        step = min(unknown, 8, max(2, (_TESTS_A_ROUND // max(len(prefixes), 1)).bit_length() - 1))
-    return prefixes
+        prefixes = _extended(prefixes, step)
+        prefixes = _at_most(MAX_ITEMS, prefixes[await test(entered(hashes >> unknown, prefixes))])
+        affordable = (_TESTS_A_ROUND // max(len(prefixes), 1)).bit_length() - 1
+        step = min(unknown - _TAIL_BITS, 8, max(2, affordable))
+    if not len(prefixes):
+        return prefixes
+
+    # A prefix this long is almost always one item's, so all its other digits can be tested at once.
+    shifts, tested = range(0, _TAIL_BITS, 2), _extended(prefixes, 2)
+    digits = (hashes >> _TAIL_BITS << 2 | hashes >> shift & 3 for shift in shifts)
+    verdicts = await test(np.concatenate([entered(labels, tested) for labels in digits]))
+    whole = prefixes << _TAIL_BITS
+    for shift, passed in zip(shifts, verdicts.reshape(len(shifts), -1, 4), strict=True):
+        which, digit = np.nonzero(passed[locate(whole >> _TAIL_BITS, prefixes)])
+        whole = _at_most(4 * MAX_ITEMS, whole[which] | digit << shift)
+    whole.sort()
+    return _at_most(MAX_ITEMS, whole[await test(entered(hashes, whole))])
+
+
+def _extended(prefixes: Ints, bits: int) -> Ints:
+    return (prefixes[:, None] << bits | np.arange(1 << bits)).ravel()
+
+
+def _at_most(limit: int, passed: Ints) -> Ints:
+    if len(passed) > limit:
+        raise LimitError.for_all(
+            f"More than {MAX_ITEMS:,} items are frequent. Raise --min-support, or mine fewer --columns."
+        )
+    return passed

@@ -65,9 +65,7 @@ class Gate:
                 )
                 shares += unsqueeze(data, width, shares)
             return shares
-        for peer in set(seat.others) - {SECOND}:
-            masks = seat.streams[peer].words(len(shares))
-            shares += masks if seat.me < peer else -masks
+        shares += seat.cancelling_masks(set(seat.others) - {SECOND}, len(shares))
         if seat.me == FIRST:
             return shares
         await seat.channel.send_array(SECOND, MASKED_SHARES, squeeze(shares, width))
@@ -89,12 +87,7 @@ class Gate:
 
     async def reaches_privately(self, shares: Words, threshold: Threshold, listener: int) -> Bools:
         """Tells one gatekeeper the verdicts. The other gets all False."""
-        signs = (await self._difference(shares, threshold))[-1]
-        if self.seat.me != listener:
-            await self.seat.channel.send_array(listener, OPENED_BITS, signs)
-            return np.zeros(len(shares), dtype=bool)
-        theirs = await self.seat.channel.receive_array(1 - listener, OPENED_BITS, len(signs))
-        return ~np.unpackbits(signs ^ theirs, count=len(shares)).view(np.bool_)
+        return await self._open_to(listener, await self._difference(shares, threshold), len(shares))
 
     async def report(self, shares: Words, threshold: Threshold, withheld_bits: int) -> Bools:
         """Tells every member the verdicts, and the coordinator by how much the passing values passed.
@@ -154,14 +147,21 @@ class Gate:
         return np.ascontiguousarray(np.unpackbits(difference[1:-1], axis=1, count=len(shares)).T)
 
     async def _announce(self, difference: Bytes, count: int, *also: int) -> Bools:
-        seat = self.seat
-        if not seat.is_gatekeeper:
-            return await seat.channel.receive_verdicts(FIRST, count)
-        signs = difference[-1] ^ await seat.channel.exchange(1 - seat.me, OPENED_BITS, difference[-1])
-        passed: Bools = np.unpackbits(signs, count=count) == 0
-        if seat.me == FIRST:
-            await seat.channel.send_verdicts([*range(2, seat.sites), *also], passed)
+        """Through the second gatekeeper, which gets the first one's share along with the garbled circuit."""
+        seat, passed = self.seat, await self._open_to(SECOND, difference, count)
+        if seat.me != SECOND:
+            return await seat.channel.receive_verdicts(SECOND, count)
+        await seat.channel.send_verdicts([*seat.others, *also], passed)
         return passed
+
+    async def _open_to(self, listener: int, difference: Bytes, count: int) -> Bools:
+        channel, signs = self.seat.channel, difference[-1]
+        if self.seat.me == listener:
+            theirs = await channel.receive_array(1 - listener, OPENED_BITS, len(signs))
+            return ~np.unpackbits(signs ^ theirs, count=count).view(np.bool_)
+        if self.seat.is_gatekeeper:
+            await channel.send_array(listener, OPENED_BITS, signs)
+        return np.zeros(count, dtype=bool)
 
     async def _additive(self, bits: Bytes) -> Words:
         """From XOR shares of each value's bits to additive shares of the value: x ⊕ y = x + y - 2xy."""
@@ -172,13 +172,14 @@ class Gate:
             if isinstance(self.end, SendingEnd):
                 values[rows] -= (await self.end.multiply(bits[rows] << places, fan)).sum(axis=1)
             elif self.end:
-                values[rows] -= (await self.end.multiply(bits[rows] == 1, fan)).sum(axis=1)
+                keys = await self.end.chosen_keys(choices := bits[rows] == 1)
+                values[rows] -= (await self.end.multiply(choices, fan, keys)).sum(axis=1)
         return values
 
 
 async def receive_report(channel: Channel, count: int, bound: int, withheld_bits: int) -> tuple[Bools, Ints]:
     """The verdicts, and by how much each passing value passed, rounded down."""
-    passed = await channel.receive_verdicts(FIRST, count)
+    passed = await channel.receive_verdicts(SECOND, count)
     passing, lines = int(passed.sum()), max(slot_width(bound) - 2 - withheld_bits, 0)
     shape = lines, -(-passing // 8)
     one, other = await together(channel.receive_array(peer, COUNT_SHARES, *shape) for peer in (FIRST, SECOND))

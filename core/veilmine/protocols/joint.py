@@ -20,7 +20,7 @@ from veilmine.mining.itemsets import Itemsets
 from veilmine.mining.options import MiningOptions
 from veilmine.mining.rules import Rules, generate_rules
 from veilmine.mining.search import Batch, Search
-from veilmine.protocols.channel import COORDINATOR, FIRST, Channel
+from veilmine.protocols.channel import COORDINATOR, FIRST, SECOND, Channel
 from veilmine.protocols.gate import Gate, Threshold, doubled, receive_report
 from veilmine.protocols.journal import Journal
 from veilmine.wire.protocol_pb2 import Names
@@ -204,5 +204,5 @@ class CoordinatorRun(Run):
         return [np.flatnonzero(frequent).tolist(), excess.tolist()]
 
     async def _judge(self, ids: Ints, rules: Rules, options: MiningOptions) -> tuple[Bools, Bools]:
-        frequent = await self._channel.receive_verdicts(FIRST, len(ids))
-        return frequent, await self._channel.receive_verdicts(FIRST, len(rules))
+        frequent = await self._channel.receive_verdicts(SECOND, len(ids))
+        return frequent, await self._channel.receive_verdicts(SECOND, len(rules))

@@ -1,10 +1,13 @@
 """One site's place in a run: who it is, how it reaches the others, and this run's keys and seeds."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from veilmine.arrays import Words
 from veilmine.crypto.numbers import Big, from_lines, to_lines
 from veilmine.crypto.paillier import PrivateKey, PublicKey
 from veilmine.crypto.stream import SEED_BYTES, Stream, random_bytes
@@ -41,6 +44,14 @@ class Seat:
             self.streams[peer] = Stream((mine ^ await self.channel.exchange(peer, SEED, mine)).tobytes())
 
         await together(map(share, self.others))
+
+    def cancelling_masks(self, peers: Iterable[int], count: int) -> Words:
+        """Random words, whose sum over a group of sites is zero if each names the rest of the group."""
+        masks = np.zeros(count, dtype=np.uint64)
+        for peer in peers:
+            words = self.streams[peer].words(count)
+            masks += words if self.me < peer else -words
+        return masks
 
     async def common_salt(self) -> bytes:
         """Fresh random bytes that every site knows, and the coordinator does not."""

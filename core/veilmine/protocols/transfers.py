@@ -1,6 +1,5 @@
 """Shares of products between two sites, by oblivious transfer. The earlier site sends, the later chooses."""
 
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +10,7 @@ from veilmine.arrays import Bools, Bytes, Ints, Words, ranges
 from veilmine.crypto import base_transfer
 from veilmine.crypto.numbers import Lanes, squeeze, squeezed_size, unsqueeze
 from veilmine.crypto.stream import SEED_BYTES, random_bytes
-from veilmine.crypto.transfer import BASE_TRANSFERS, GROUPS, Chooser, Pads, Sender
+from veilmine.crypto.transfer import BASE_TRANSFERS, GROUPS, Chooser, Pads, Sender, base_choices
 from veilmine.protocols.seat import Seat
 from veilmine.wire.protocol_pb2 import CORRECTIONS, CORRELATIONS
 
@@ -29,7 +28,7 @@ class Fan:
 
     @property
     def dtype(self) -> type[np.unsignedinteger[Any]]:
-        return np.uint32 if self.width <= 32 else np.uint64
+        return np.uint16 if self.width <= 16 else np.uint32 if self.width <= 32 else np.uint64
 
     def pads(self, hashing: Pads, keys: Words) -> Iterator[tuple[slice, Lanes]]:
         """For a few rows at a time, a pad for each value: (alternatives, rows, values)."""
@@ -48,11 +47,11 @@ class Fan:
 class _End:
     def __init__(self, seat: Seat, peer: int) -> None:
         self._channel, self._peer = seat.channel, peer
-        self._pads = Pads(seat.streams[peer].take(SEED_BYTES).tobytes())
+        self.pads = Pads(seat.streams[peer].take(SEED_BYTES).tobytes())
 
     def _low_bits(self, keys: Words) -> Bytes:
         steps = range(0, keys.shape[1], _BLOCKS_IN_CACHE)
-        pads = (self._pads.of(keys[:, at : at + _BLOCKS_IN_CACHE])[:, :, 0].astype(np.uint8) for at in steps)
+        pads = (self.pads.of(keys[:, at : at + _BLOCKS_IN_CACHE])[:, :, 0].astype(np.uint8) for at in steps)
         return np.concatenate([np.packbits(pad & 1, axis=1, bitorder="little") for pad in pads], axis=1)
 
 
@@ -61,7 +60,7 @@ class SendingEnd(_End):
 
     @classmethod
     async def open(cls, seat: Seat, peer: int) -> Self:
-        key, choices = await seat.offer_key(peer), [secrets.randbits(1) for _ in range(BASE_TRANSFERS)]
+        key, choices = await seat.offer_key(peer), base_choices()
         await seat.send_ciphertexts(peer, key.public, base_transfer.ask(key, choices))
         count = base_transfer.reply_count(key.public, BASE_TRANSFERS)
         received = base_transfer.read(
@@ -73,24 +72,26 @@ class SendingEnd(_End):
 
     async def random_products(self, words: int) -> tuple[Bytes, Bytes]:
         """Random bits, and XOR shares of their products with the peer's random bits: 64 to a word."""
-        pads = [self._low_bits(await self._both_keys(count)) for count in _pieces(words)]
+        pads = [self._low_bits(await self._next_keys(count)) for count in _pieces(words)]
         zero, one = np.concatenate(pads, axis=1)
         return zero ^ one, zero
 
-    async def multiply(self, values: Lanes, fan: Fan) -> Lanes:
+    async def both_keys(self, transfers: int) -> Words:
+        """For each of the peer's next choices, the keys for 0 and for 1: (2, transfers, 2)."""
+        pieces = [await self._next_keys(count) for count in _pieces(-(-transfers // 64))]
+        return np.concatenate(pieces, axis=1)[:, :transfers]
+
+    async def multiply(self, values: Lanes | Bools, fan: Fan) -> Lanes:
         """Additive shares of each value times the peer's choice for the transfer that carries it."""
-        transfers = len(values) * len(fan.sizes)
-        keys = np.concatenate(
-            [await self._both_keys(count) for count in _pieces(-(-transfers // 64))], axis=1
-        )
-        shares, hidden = np.empty_like(values), np.empty_like(values)
-        for rows, (zero, one) in fan.pads(self._pads, keys[:, :transfers]):
+        keys = await self.both_keys(len(values) * len(fan.sizes))
+        shares, hidden = np.empty(values.shape, dtype=fan.dtype), np.empty(values.shape, dtype=fan.dtype)
+        for rows, (zero, one) in fan.pads(self.pads, keys):
             np.negative(zero, out=shares[rows])
             np.add(zero - one, values[rows], out=hidden[rows])
         await self._channel.send_array(self._peer, CORRELATIONS, squeeze(hidden, fan.width))
         return shares
 
-    async def _both_keys(self, words: int) -> Words:
+    async def _next_keys(self, words: int) -> Words:
         corrections = await self._channel.receive_array(self._peer, CORRECTIONS, GROUPS, 8 * words)
         keys = self._sender.keys(corrections.view(np.uint64)).reshape(words, 128)
         return np.stack([keys, keys ^ np.tile(self._sender.delta, 64)]).reshape(2, -1, 2)
@@ -110,16 +111,19 @@ class ChoosingEnd(_End):
 
     async def random_products(self, words: int) -> tuple[Bytes, Bytes]:
         choices = [random_bytes(8 * count) for count in _pieces(words)]
-        pads = [self._low_bits(await self._chosen_keys(piece)) for piece in choices]
+        pads = [self._low_bits(await self._next_keys(piece)) for piece in choices]
         return np.concatenate(choices), np.concatenate(pads, axis=1)[0]
 
-    async def multiply(self, choices: Bools, fan: Fan) -> Lanes:
-        """The other half of `SendingEnd.multiply`, with one choice for each row and transfer."""
+    async def chosen_keys(self, choices: Bools) -> Words:
+        """The key of each choice: (1, transfers, 2)."""
         packed = np.packbits(np.pad(choices.ravel(), (0, -choices.size % 64)), bitorder="little")
         pieces = np.split(packed, range(8 * _WORDS_AT_ONCE, len(packed), 8 * _WORDS_AT_ONCE))
-        keys = np.concatenate([await self._chosen_keys(piece) for piece in pieces], axis=1)
+        return np.concatenate([await self._next_keys(piece) for piece in pieces], axis=1)[:, : choices.size]
+
+    async def multiply(self, choices: Bools, fan: Fan, keys: Words) -> Lanes:
+        """The other half of `SendingEnd.multiply`, with one choice and its key for each row and transfer."""
         shares = np.empty((len(choices), fan.sizes.sum()), dtype=fan.dtype)
-        for rows, (pads,) in fan.pads(self._pads, keys[:, : choices.size]):
+        for rows, (pads,) in fan.pads(self.pads, keys):
             shares[rows] = pads
         data = await self._channel.receive_array(
             self._peer, CORRELATIONS, squeezed_size(shares.size, fan.width)
@@ -129,7 +133,7 @@ class ChoosingEnd(_End):
         shares += hidden
         return shares
 
-    async def _chosen_keys(self, choices: Bytes) -> Words:
+    async def _next_keys(self, choices: Bytes) -> Words:
         corrections, keys = self._chooser.choose(choices.view(np.uint64))
         await self._channel.send_array(self._peer, CORRECTIONS, corrections)
         return keys[None]

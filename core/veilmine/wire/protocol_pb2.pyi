@@ -23,6 +23,7 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SIZES: _ClassVar[Kind]
     COUNT_SHARES: _ClassVar[Kind]
     IDS: _ClassVar[Kind]
+    GARBLED_GATES: _ClassVar[Kind]
 KIND_UNSPECIFIED: Kind
 SEED: Kind
 CIPHERTEXTS: Kind
@@ -37,6 +38,7 @@ VERDICTS: Kind
 SIZES: Kind
 COUNT_SHARES: Kind
 IDS: Kind
+GARBLED_GATES: Kind
 
 class Envelope(_message.Message):
     __slots__ = ("block", "greeting", "layout", "paillier_key", "names", "stance", "attestation", "commit", "plan_digest", "round")
