@@ -71,7 +71,7 @@ def bit_count(word: Any) -> Any:
 
 @cache
 def _load(loop: Callable[..., Any], version: str, kinds: _Kinds) -> Any:
-    from llvmlite import __version__  # type: ignore[import-untyped]
+    from llvmlite import __version__
     from llvmlite import binding as llvm
 
     llvm.initialize_native_target()

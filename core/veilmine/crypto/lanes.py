@@ -43,7 +43,7 @@ def times(one: Words, other: Words) -> Any:
 
 @extension
 def _teach_numba() -> None:
-    from llvmlite import ir  # type: ignore[import-untyped]
+    from llvmlite import ir
     from numba import types
     from numba.core.typing.templates import ConcreteTemplate, infer_global
     from numba.extending import lower_builtin, models, register_model
