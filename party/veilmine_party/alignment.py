@@ -5,6 +5,7 @@ Every site finds the same fault here, from facts that all of them have.
 
 from collections.abc import Collection, Sequence
 from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,11 +21,12 @@ from veilmine.protocols.gate import Gate
 from veilmine.study.terms import Terms
 from veilmine.wire.protocol_pb2 import Layout
 
+S = TypeVar("S", bound=Source)
 _FEW_PATIENTS = 11
 _MOST_EXCESS = 1 << 40
 
 
-async def align(gate: Gate, terms: Terms, source: Source) -> Source:
+async def align(gate: Gate, terms: Terms, source: S) -> S:
     """Returns the data as it would read if it were pooled with the other sites'."""
     layout = Layout(
         format=source.format, columns=source.columns + (() if terms.vertical else source.left_out)

@@ -45,20 +45,42 @@ class Data(Strict):
     def offered(self) -> tuple[str, ...]:
         return *self.columns, *filter(None, [self.identifier])
 
+    def places(self, home: Path) -> tuple[Path, Path | None]:
+        """The data and its mapping."""
+        return home / self.path, home / self.mapping if self.mapping else None
+
+
+class Cluster(Strict):
+    """The site's own Dask cluster. Keys and rows reach its workers."""
+
+    scheduler: str
+    ca: Path
+    certificate: Path
+    key: Path
+    patience: int = Field(default=60, ge=1)
+    """Seconds to wait for a scheduler that does not answer, or has no worker."""
+
+    @field_validator("scheduler")
+    @classmethod
+    def _is_encrypted(cls, address: str) -> str:
+        if not address.startswith("tls://") or not _is_address(address.removeprefix("tls://")):
+            raise ValueError("keys and rows reach the cluster, so it must use TLS: write tls://HOST:PORT")
+        return address
+
 
 class SiteConfig(Document):
     coordinator: str
     proxy: str | None = None
     health_port: int | None = Field(default=None, ge=1, le=65535)
     workers: int | None = Field(default=None, ge=1)
+    cluster: Cluster | None = None
     policy: Policy = Policy()
     datasets: dict[Name, Data] = Field(default_factory=dict)
 
     @field_validator("coordinator")
     @classmethod
-    def _is_address(cls, address: str) -> str:
-        found = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):([0-9]{1,5})", address)
-        if not found or not 0 < int(found[2]) < 1 << 16:
+    def _is_coordinator(cls, address: str) -> str:
+        if not _is_address(address):
             raise ValueError("write it as HOST:PORT, such as hub.example.org:8470")
         return address
 
@@ -68,3 +90,8 @@ class SiteConfig(Document):
         if not re.fullmatch(r"http://\S+", proxy):
             raise ValueError("write it as http://HOST:PORT, or http://USER:PASSWORD@HOST:PORT")
         return proxy
+
+
+def _is_address(address: str) -> bool:
+    found = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):([0-9]{1,5})", address)
+    return bool(found and 0 < int(found[2]) < 1 << 16)

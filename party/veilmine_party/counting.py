@@ -22,6 +22,7 @@ from veilmine.study.choices import SumMethod
 from veilmine.study.terms import Terms
 from veilmine_party.alignment import check_overlap
 from veilmine_party.desk import Desk
+from veilmine_party.scale.partitions import Partitions
 
 
 class Counting:
@@ -56,12 +57,18 @@ class Counting:
         return ["p" + hashlib.sha256(text).hexdigest()[:24] for text in texts]
 
     async def mine(self, data: Sanitized) -> SiteRun:
+        if not self._linkage:
+            return await self._run(HorizontalCounter(self._gate, self._add_up, data.data))
+        columns = Columns(data.data, self._positions[data.kept], self._linkage.union)
+        return await self._run(VerticalCounter(self._gate, columns, self._rows, self._terms.search))
+
+    async def mine_partitions(self, partitions: Partitions) -> SiteRun:
+        totals = partitions.source.dataset
+        return await self._run(HorizontalCounter(self._gate, self._add_up, totals, partitions.count))
+
+    async def _run(self, counter: Counter) -> SiteRun:
         """The first run is on the original data, and every later one on sanitized data."""
         terms, sanitized = self._terms, bool(self.lattices)
-        counter: Counter = HorizontalCounter(self._gate, self._add_up, data.data)
-        if self._linkage:
-            columns = Columns(data.data, self._positions[data.kept], self._linkage.union)
-            counter = VerticalCounter(self._gate, columns, self._rows, terms.search)
         run = SiteRun(
             self._gate, counter, self._journal, Setting(terms.search, self._rows, terms.precision, sanitized)
         )

@@ -14,6 +14,7 @@ from veilmine.errors import MemberError
 from veilmine_party.desk import Desk
 
 _CELLS = 1 << 12
+_ROWS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,20 @@ class Entry:
 
     @classmethod
     def of(cls, dataset: str, sites: Iterable[str], data: Dataset) -> Self:
-        hashes = np.sort(row_hashes(data))
-        # Equal rows are numbered, or a hundred more of one kind would look like one changed row.
-        copies = np.arange(len(hashes)) - np.searchsorted(hashes, hashes)
-        hashes = _mixed(hashes + copies.astype(np.uint64))
+        return cls.of_hashes(dataset, sites, row_hashes(data))
+
+    @classmethod
+    def of_hashes(cls, dataset: str, sites: Iterable[str], hashes: Words) -> Self:
+        """Sorts `hashes` in place: for a very large table, they are the most that a node holds."""
+        hashes.sort()
         sketch = np.zeros(_CELLS, dtype="<u4")
-        np.add.at(sketch, hashes % _CELLS, (hashes >> 32).astype(np.uint32) | 1)
-        return cls(dataset, sorted(sites), data.rows, base64.b64encode(sketch.tobytes()).decode())
+        for start in range(0, len(hashes), _ROWS_AT_ONCE):
+            part = hashes[start : start + _ROWS_AT_ONCE]
+            # Equal rows are numbered, or a hundred more of one kind would look like one changed row.
+            copies = np.arange(start, start + len(part)) - np.searchsorted(hashes, part)
+            part = _mixed(part + copies.astype(np.uint64))
+            np.add.at(sketch, part % _CELLS, (part >> 32).astype(np.uint32) | 1)
+        return cls(dataset, sorted(sites), len(hashes), base64.b64encode(sketch.tobytes()).decode())
 
     def small_difference(self, other: Self, few: int) -> str | None:
         cells = [np.frombuffer(base64.b64decode(entry.sketch), dtype="<u4") for entry in (self, other)]
@@ -69,6 +77,14 @@ def edits_digest(original: Dataset, sanitized: Sanitized) -> str:
     lost = np.full(original.rows, -1, dtype="<i8")
     lost[sanitized.kept] = original.lengths[sanitized.kept] - sanitized.data.lengths
     return hashlib.sha256(lost.tobytes()).hexdigest()
+
+
+def no_edits_digest(rows: int) -> str:
+    """As `edits_digest`, where no row lost anything."""
+    digest = hashlib.sha256()
+    for start in range(0, rows, _ROWS_AT_ONCE):
+        digest.update(bytes(8 * min(_ROWS_AT_ONCE, rows - start)))
+    return digest.hexdigest()
 
 
 def row_hashes(data: Dataset) -> Words:

@@ -1,15 +1,12 @@
 """What this site allows, whatever the coordinator sends and whatever the operator approves."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from veilmine.data.dataset import item_key
 from veilmine.data.options import InputOptions
 from veilmine.data.plan import resolve, schema_of
-from veilmine.data.read import read
 from veilmine.data.source import Source
-from veilmine.data.text import naming
 from veilmine.errors import InputError, MemberError
 from veilmine.hiding.goal import Pattern
 from veilmine.hiding.sensitive_file import read_sensitive
@@ -47,28 +44,17 @@ def _columns_with_values_used(reading: InputOptions) -> list[str]:
     return [*used, *reading.item_columns]
 
 
-def read_allowed(config: SiteConfig, terms: Terms, home: Path) -> Source:
-    """The study's view of this site's data, if the policy allows that view."""
+def check_reading(config: SiteConfig, terms: Terms, source: Source) -> None:
+    """Whether the policy allows the study's view of this site's data."""
     data = config.datasets[terms.study.dataset]
-    options = replace(terms.study.input, encoding=data.encoding)
-    path, mapping = home / data.path, home / data.mapping if data.mapping else None
-    try:
-        # A study that could name a file's columns could pass any column off as an allowed one.
-        source = read(path, options, only_present=terms.vertical, mapping=mapping, names=data.names)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.", public="Its data file cannot be read.") from None
     if ALL_COLUMNS not in data.columns:
         allowed = set(map(item_key, data.offered))
         for column in source.inputs:
             _require(item_key(column) in allowed, f"it does not offer the column {column!r}")
     if config.policy.min_k > 1 and terms.study.anonymity:
-        _check_quasi_identifiers(data, terms.study.anonymity.quasi_identifiers, source, options)
+        _check_quasi_identifiers(data, terms.study.anonymity.quasi_identifiers, source, terms.study.input)
     least_rows = config.policy.min_rows
     _require(source.dataset.rows >= least_rows, "it has too few rows for this study")
-    if terms.vertical:
-        with naming(path):
-            source.identifiers()
-    return source
 
 
 def _check_quasi_identifiers(data: Data, named: Sequence[str], source: Source, reading: InputOptions) -> None:

@@ -8,17 +8,22 @@ from pathlib import Path
 
 from veilmine.data.exports.folder import is_export
 from veilmine.data.options import InputOptions
-from veilmine.data.read import open_any
+from veilmine.data.outline import empty_table
+from veilmine.data.parquet import header_of, list_partitions
+from veilmine.data.read import find_partitioned, open_any
+from veilmine.data.table import Table
 from veilmine.data.text import naming
 from veilmine.errors import InputError, VeilmineError
 from veilmine.files import read_text
 from veilmine.hiding.sensitive_file import read_sensitive
 from veilmine.study.terms import Terms
-from veilmine_party.config import ALL_COLUMNS, Data
+from veilmine_party.config import ALL_COLUMNS, Cluster, Data
 from veilmine_party.connection import check_connection
+from veilmine_party.holding import Holding
 from veilmine_party.home import CONFIG_FILE, Home
-from veilmine_party.ledger import Entry, check_ledger
-from veilmine_party.policy import check_study, private_rules_for, read_allowed
+from veilmine_party.ledger import check_ledger
+from veilmine_party.policy import check_study
+from veilmine_party.scale.hiring import connect, hire
 
 
 def run_checks(home: Home, study: Path | None) -> Iterator[tuple[str, str | VeilmineError]]:
@@ -34,6 +39,8 @@ def run_checks(home: Home, study: Path | None) -> Iterator[tuple[str, str | Veil
             "Data sets",
             InputError(f"None is offered. List one under [datasets] in {home.path / CONFIG_FILE}."),
         )
+    if config.cluster:
+        checks.append(("Cluster", partial(_cluster, home, config.cluster)))
     if study:
         checks.append(("Study", partial(_study, home, study)))
     checks += [("Audit log", partial(_audit, home)), ("Connection", partial(_connection, home))]
@@ -48,11 +55,13 @@ def run_checks(home: Home, study: Path | None) -> Iterator[tuple[str, str | Veil
 
 def _key(home: Home) -> str:
     identity = home.identity(home.roster())
-    if identity.path.stat().st_mode & 0o077:
-        raise InputError(
-            f"Others can read {identity.path}. Run chmod 600 on it, and consider `init --renew`."
-        )
+    _check_private(identity.path, "`init --renew`")
     return f"{identity.card.name}, valid until {identity.card.expires:%Y-%m-%d}"
+
+
+def _check_private(key: Path, remedy: str) -> None:
+    if key.stat().st_mode & 0o077:
+        raise InputError(f"Others can read {key}. Run chmod 600 on it, and consider {remedy}.")
 
 
 def _roster(home: Home) -> str:
@@ -65,18 +74,21 @@ def _roster(home: Home) -> str:
 
 
 def _data(home: Home, data: Data) -> str:
-    path, mapping = home.path / data.path, home.path / data.mapping if data.mapping else None
+    path, mapping = data.places(home.path)
     path.stat()
     if not data.columns:
         raise InputError(f'It offers no column. List them under `columns`, or write ["{ALL_COLUMNS}"].')
     private = read_sensitive(home.path / data.private_rules) if data.private_rules else ()
     if ALL_COLUMNS in data.columns:
         return f"offers every column; private rules: {len(private)}"
-    # How an export's tables are joined depends on the study.
-    if not is_export(path):
-        with naming(path):
-            options = InputOptions(columns=data.offered, names=data.names, encoding=data.encoding)
-            table, _ = open_any(path, options, mapping)
+    options = InputOptions(columns=data.offered, names=data.names, encoding=data.encoding)
+    with naming(path):
+        if found := find_partitioned(path, mapping):
+            table: Table | None = empty_table(header_of(list_partitions(found[0])), found[1], options)
+        else:
+            # How an export's tables are joined depends on the study.
+            table = None if is_export(path) else open_any(path, options, mapping)[0]
+        if table:
             for column in data.offered:
                 table.require(column)
     return f"offers {', '.join(data.columns)}; private rules: {len(private)}"
@@ -85,13 +97,34 @@ def _data(home: Home, data: Data) -> str:
 def _study(home: Home, path: Path) -> str:
     terms, config = Terms.of(read_text(path), home.roster(), str(path)), home.config()
     check_study(config, terms)
-    source = read_allowed(config, terms, home.path)
-    private_rules_for(config, terms, source, home.path)
+
+    async def read() -> Holding:
+        async with hire(config, home.path) as workers:
+            return await Holding.read(config, terms, home.path, workers)
+
+    held = asyncio.run(read())
     if not home.desk(terms.digest).get("ledger"):
-        entry = Entry.of(terms.study.dataset, terms.study.sites, source.dataset)
-        check_ledger(entry, home.desks(), config.policy.min_count)
-    found = f"{terms.digest} is within policy, and reads {source.dataset.rows:,} rows."
-    return " ".join([found, *source.notes])
+        check_ledger(held.entry, home.desks(), config.policy.min_count)
+    how = ", partition by partition" if held.partitions else ""
+    found = f"{terms.digest} is within policy, and reads {held.source.dataset.rows:,} rows{how}."
+    return " ".join([found, *held.notes, *held.source.notes])
+
+
+def _cluster(home: Home, cluster: Cluster) -> str:
+    found = [find_partitioned(*data.places(home.path)) for data in home.config().datasets.values()]
+    partitions = [partition for folder, _ in filter(None, found) for partition in list_partitions(folder)]
+
+    async def look() -> dict[str, int]:
+        async with connect(cluster, home.path) as executor:
+            await executor.check_files(partitions)
+            return executor.threads
+
+    threads = asyncio.run(look())
+    _check_private(home.path / cluster.key, "a new key")
+    return (
+        f"{cluster.scheduler} answers under TLS; workers with this version: {len(threads)}, with "
+        f"{sum(threads.values())} thread(s); Parquet files that each of them sees: {len(partitions):,}"
+    )
 
 
 def _audit(home: Home) -> str:

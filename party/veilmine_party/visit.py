@@ -1,7 +1,7 @@
 """One visit to the coordinator: take the offered study, admit it, and make one attempt at it."""
 
 import asyncio
-import os
+from contextlib import AsyncExitStack
 from typing import NoReturn
 
 import grpc
@@ -11,7 +11,6 @@ from veilmine.protocols.channel import COORDINATOR, FIRST
 from veilmine.protocols.gate import Gate
 from veilmine.protocols.journal import Journal
 from veilmine.protocols.seat import Seat
-from veilmine.protocols.workers import Workers
 from veilmine.study.frames import LinkBrokenError, failure_frame, first_to_finish
 from veilmine.study.logs import log
 from veilmine.study.study import digest_of
@@ -19,11 +18,12 @@ from veilmine.study.switchboard import Switchboard
 from veilmine.study.terms import Terms
 from veilmine_party.admission import Admission, admit
 from veilmine_party.alignment import align
-from veilmine_party.attempt import Attempt
+from veilmine_party.attempt import GatheredAttempt, PartitionedAttempt
 from veilmine_party.connection import Line, StoppedElsewhereError, dial
 from veilmine_party.desk import POLL_SECONDS
 from veilmine_party.home import Home
 from veilmine_party.operator import Operator
+from veilmine_party.scale.hiring import hire
 
 _FAREWELL_SECONDS = 5
 
@@ -37,10 +37,11 @@ class Visit:
         self.connected = self._finished = False
 
     async def run(self) -> None:
-        async with dial(self.config, self.roster, self._identity) as channel:
+        # Workers are let go out here, where the end of the line cannot cut that short.
+        async with AsyncExitStack() as hired, dial(self.config, self.roster, self._identity) as channel:
             line, patience = Line(channel), 0
             try:
-                await first_to_finish(self._take_part(line), line.ended(), self._heed_operator())
+                await first_to_finish(self._take_part(line, hired), line.ended(), self._heed_operator())
                 patience = _FAREWELL_SECONDS
             except (LinkBrokenError, grpc.aio.AioRpcError):
                 if not self._finished:
@@ -54,7 +55,7 @@ class Visit:
                     self._operator.record("sent", bytes=sent)
                 await line.hang_up(patience)
 
-    async def _take_part(self, line: Line) -> None:
+    async def _take_part(self, line: Line, hired: AsyncExitStack) -> None:
         text = await line.offered_study(self.roster)
         self.connected = True
         terms = await asyncio.to_thread(Terms.of, text, self.roster)
@@ -63,21 +64,19 @@ class Visit:
         operator = Operator(terms, self._home, self._identity, line.report, self._simulated)
         operator.file_offer()
         self._operator = operator
-        admission = await admit(operator)
+        admission = await admit(
+            operator, lambda config: hired.enter_async_context(hire(config, self._home.path))
+        )
 
         me = terms.sites.index(self._identity.card)
         board = Switchboard(terms, me, lambda _, frame: line.outbox.send(frame))
         operator.enter("waiting for the other sites")
         await line.start(board)
-        workers = Workers(self.config.workers or os.cpu_count() or 1)
-        seat = Seat(board, me, len(terms.sites), terms.study.key_bits, workers)
+        seat = Seat(board, me, len(terms.sites), terms.study.key_bits, admission.workers)
         if me == FIRST:
             seat.progress = line.report
-        try:
-            await _compute(admission, board, seat)
-            self._finished = True
-        finally:
-            workers.close()
+        await _compute(admission, board, seat)
+        self._finished = True
 
     async def _heed_operator(self) -> NoReturn:
         """A study can wait for days. A refusal or a new roster takes effect at once, whatever its stage."""
@@ -114,8 +113,13 @@ async def _compute(admission: Admission, board: Switchboard, seat: Seat) -> None
     linked = {theirs.linkage for peer, theirs in greetings.items() if peer != COORDINATOR}
     operator.record("started", roster=operator.terms.roster.fingerprint)
     gate = await Gate.open(seat)
-    source = await align(gate, operator.terms, admission.source)
-    await Attempt(admission, gate, journal, source).run(keep_linkage=bool(linkage) and linked == {linkage})
+    if partitions := admission.holding.partitions:
+        await partitions.read_as(await align(gate, operator.terms, partitions.source))
+        await PartitionedAttempt(admission, gate, journal).run(partitions)
+    else:
+        source = await align(gate, operator.terms, admission.holding.source)
+        attempt = GatheredAttempt(admission, gate, journal, source)
+        await attempt.run(keep_linkage=bool(linkage) and linked == {linkage})
 
 
 def _place(error: BaseException) -> str:

@@ -6,14 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from veilmine.data import excel, text
+from veilmine.data import excel, parquet, text
 from veilmine.data.delimited import SEPARATORS, read_delimited, unparse
-from veilmine.data.frames import from_polars
 from veilmine.data.options import InputOptions
 from veilmine.data.table import Table
 from veilmine.data.text import refusal
-
-_PARQUET = b"PAR1"
 
 
 def open_table(
@@ -22,11 +19,8 @@ def open_table(
     data = text.load(path)
     if data.startswith(excel.SIGNATURES):
         return excel.read_table(data, options, sheet)
-    if data.startswith(_PARQUET) and b"\0" in data[:4096]:
-        try:
-            return from_polars(pl.read_parquet(data))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-            raise refusal("The Parquet file is damaged or cut short. Copy it again.") from None
+    if data.startswith(parquet.SIGNATURE) and b"\0" in data[:4096]:
+        return parquet.read_parquet(data)
     if data.startswith(b"SQLite format 3\0"):
         raise refusal(
             "This is a SQLite database. Give a site file (.toml) with `sqlite` and `query` instead."

@@ -8,16 +8,17 @@ import polars as pl
 from veilmine.data.table import Table
 
 
-def from_polars(frame: pl.DataFrame) -> Table:
+def from_polars(frame: pl.DataFrame | pl.LazyFrame) -> Table:
     """A column of lists, structs or bytes has no reading as items, and is not part of the table."""
     columns = [
-        column
-        for column in frame
-        if not column.dtype.is_nested()
-        and column.dtype not in (pl.Binary, pl.Object)
-        and not column.name.startswith("__index_level_")
+        (name, _as_text(pl.nth(at), kind))
+        for at, (name, kind) in enumerate(frame.collect_schema().items())
+        if not kind.is_nested()
+        and kind not in (pl.Binary, pl.Object)
+        and not name.startswith("__index_level_")
     ]
-    return from_columns([column.name for column in columns], columns)
+    lines = frame.lazy().select(cells.alias(str(at)) for at, (_, cells) in enumerate(columns))
+    return Table.over(lines, [name for name, _ in columns])
 
 
 def from_pandas(frame: Any) -> Table:
@@ -33,7 +34,8 @@ def from_pandas(frame: Any) -> Table:
 
 def from_columns(header: Sequence[str], columns: Sequence[pl.Series]) -> Table:
     lines = pl.LazyFrame({str(at): column for at, column in enumerate(columns)})
-    return Table.over(lines.select(_as_text(str(at), column) for at, column in enumerate(columns)), header)
+    cells = (_as_text(pl.nth(at), column.dtype) for at, column in enumerate(columns))
+    return Table.over(lines.select(cells), header)
 
 
 def text_series(values: Iterable[object]) -> pl.Series:
@@ -43,6 +45,6 @@ def text_series(values: Iterable[object]) -> pl.Series:
     )
 
 
-def _as_text(name: str, column: pl.Series) -> pl.Expr:
-    cells = pl.col(name).fill_nan(None) if column.dtype.is_float() else pl.col(name)
-    return cells.dt.to_string() if column.dtype == pl.Duration else cells.cast(pl.String)
+def _as_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    cells = cells.fill_nan(None) if kind.is_float() else cells
+    return cells.dt.to_string() if kind == pl.Duration else cells.cast(pl.String)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -14,12 +14,16 @@ from veilmine.data.exports.folder import is_export, open_export
 from veilmine.data.formats import open_table, release_name
 from veilmine.data.frames import from_pandas, from_polars
 from veilmine.data.options import Format, InputOptions
+from veilmine.data.parquet import is_partitioned, open_folder
 from veilmine.data.plan import resolve, schema_of
 from veilmine.data.selection import Selection
 from veilmine.data.source import Source
 from veilmine.data.table import Table
 from veilmine.data.tables import TableSource
 from veilmine.data.text import naming, refusal
+
+if TYPE_CHECKING:
+    from veilmine.data.schema import Site
 
 Data = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
 """A path, a Polars or pandas frame, or baskets as lists of items."""
@@ -82,11 +86,23 @@ def open_any(path: Path, options: InputOptions, mapping: Path | None = None) -> 
     return translate(table, site, options), name
 
 
+def find_partitioned(path: Path, mapping: Path | None) -> "tuple[Path, Site | None] | None":
+    """The folder of Parquet files that `open_any` would open, if it is one, and its site file."""
+    from veilmine.data.schema import load_site
+
+    site = load_site(mapping or path) if mapping or _is_site_file(path) else None
+    if _is_site_file(path) and (file := load_site(path).file):
+        path = path.parent / file
+    return (path, site) if is_partitioned(path) else None
+
+
 def _is_site_file(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
 
 
 def _open_path(path: Path, options: InputOptions, sheet: str | None = None) -> tuple[Table, str]:
+    if is_partitioned(path):
+        return open_folder(path), f"{path.resolve().name.removesuffix('.parquet')}.parquet"
     if not is_export(path):
         return open_table(path, options, sheet=sheet), release_name(path.name)
     wanted = list(options.listed)
