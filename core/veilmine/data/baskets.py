@@ -96,14 +96,8 @@ def read_baskets(data: bytes, name: str, options: InputOptions, separator: str |
     data = data.replace(b"\t", b" ") if separator == " " else data
     # A cell takes a few bytes.
     if len(data) > 4 * COMPILED_ABOVE:
-        return _from_cells(*tokens.split(data, separator), name, options, separator, keep_empty=False)
-    lists = pl.Series(data.decode().split("\n")).str.split(separator)
-    return _from_cells(*_flattened(lists), name, options, separator, keep_empty=False)
-
-
-def _flattened(lists: pl.Series) -> tuple[Cells, Ints]:
-    starts = np.append(0, np.cumsum(lists.list.len().to_numpy(), dtype=np.int64))
-    return Cells.of(lists.explode(empty_as_null=False)), starts
+        return from_cells(*tokens.split(data, separator), name, options, separator)
+    return from_lists((line.split(separator) for line in data.decode().split("\n")), name, options, separator)
 
 
 def from_lists(
@@ -114,12 +108,11 @@ def from_lists(
     *,
     keep_empty: bool = False,
 ) -> Baskets:
-    lists = pl.Series(list(baskets), dtype=pl.List(pl.String))
-    return _from_cells(*_flattened(lists), name, options, separator, keep_empty=keep_empty)
+    return from_cells(*tokens.from_lists(baskets), name, options, separator, keep_empty=keep_empty)
 
 
-def _from_cells(
-    cells: Cells, starts: Ints, name: str, options: InputOptions, separator: str, *, keep_empty: bool
+def from_cells(
+    cells: Cells, starts: Ints, name: str, options: InputOptions, separator: str, *, keep_empty: bool = False
 ) -> Baskets:
     blank = np.array([not spelling.strip() for spelling in cells.spellings], dtype=bool)
     if blank.any():

@@ -1,6 +1,8 @@
-"""Splits a large file of baskets into cells, one part of it on each core."""
+"""Baskets as numbered cells, and each basket's first cell."""
 
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -12,8 +14,17 @@ from veilmine.threads import in_threads, shares
 _SPELLINGS_AT_FIRST = 1 << 16
 
 
+def from_lists(baskets: Iterable[Iterable[str]]) -> tuple[Cells, Ints]:
+    code_of = defaultdict[str, int](count().__next__)
+    codes, starts, code = list[int](), [0], code_of.__getitem__
+    for basket in baskets:
+        codes += map(code, basket)
+        starts.append(len(codes))
+    return Cells(list(code_of), np.fromiter(codes, np.int32, len(codes))), np.array(starts)
+
+
 def split(data: bytes, separator: str) -> tuple[Cells, Ints]:
-    """The cells that are not empty, and each line's first cell."""
+    """For a large file with no quotes. Each thread takes a part of it. Empty cells are left out."""
     data = data if data.endswith(b"\n") else data + b"\n"
     cuts = [0, *(data.rfind(b"\n", 0, share.stop) + 1 for share in shares(len(data)))]
     texts = [np.frombuffer(data, dtype=np.uint8)[start:stop] for start, stop in pairwise(cuts)]

@@ -23,7 +23,7 @@ _WORDS_BETWEEN_REPORTS = 1 << 30
 # Work is measured in words of a bitmap intersection. Listing a pair or an entry of a row costs this many.
 _PAIR_COST, _ENTRY_COST = 8, 12
 # Less work than this is done in a blink by NumPy, and so never waits for a loop's first compilation.
-COMPILED_ABOVE = 40_000_000
+COMPILED_ABOVE = 60_000_000
 
 
 def mine(data: Dataset, options: MiningOptions, report: OnProgress | None = None) -> Itemsets:
@@ -57,7 +57,7 @@ class LocalCounter:
         self._report(label, 0, len(candidates))
         used = np.zeros(len(data.names), dtype=bool)
         used[candidates] = True
-        self._work += len(candidates) * self._words
+        self._work += candidates.size * self._words
         compiled = self._work > COMPILED_ABOVE
         if compiled and length == 2 and self._has_few_pairs(used, len(candidates)):
             return _count_pairs(data, _ranks(used), candidates)

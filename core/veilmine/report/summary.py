@@ -1,11 +1,15 @@
 """`summary.json`: what was asked and what came of it, for programs."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
+from veilmine.files import write_private
 from veilmine.report import wording
-from veilmine.report.findings import Findings
+from veilmine.report.findings import Cell, FactTable, Findings
 
 FORMAT_VERSION = 1
 
@@ -28,8 +32,15 @@ def summary(findings: Findings) -> dict[str, Any]:
         "mining": asked,
         "study": asdict(findings.study) if findings.study else None,
         "hiding": findings.hiding.summary() if findings.hiding else None,
-        "tables": {
-            table.title: [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-            for table in findings.tables
-        },
+        "tables": table_records(findings.tables),
     }
+
+
+def table_records(tables: Iterable[FactTable]) -> dict[str, list[dict[str, Cell]]]:
+    return {
+        table.title: [dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in tables
+    }
+
+
+def write_summary(out: Path, facts: dict[str, Any]) -> None:
+    write_private(out / "summary.json", json.dumps(facts, indent=2, ensure_ascii=False) + "\n")

@@ -1,6 +1,5 @@
 """The result files. Each is private to its owner, and either whole or absent."""
 
-import json
 from pathlib import Path
 
 import polars as pl
@@ -12,17 +11,26 @@ from veilmine.report.findings import Findings
 from veilmine.report.folder import make_private
 from veilmine.report.frames import basic_rules_frame, itemset_texts, itemsets_frame, rules_frame
 from veilmine.report.page.render import render
-from veilmine.report.summary import summary
+from veilmine.report.summary import summary, write_summary
+from veilmine.threads import in_threads
 
 _FORMULA = r"^\s*[=+\-@]"
 
 
 def write_results(out: Path, findings: Findings) -> None:
     make_private(out)
+    # Polars leaves the GIL to the page.
+    in_threads(lambda write: write(out, findings), [_write_tables, _write_report])
+
+
+def _write_tables(out: Path, findings: Findings) -> None:
     cells = _cells(findings.itemsets)
     _write_csv(out / "itemsets.csv", itemsets_frame(findings, cells), findings.counted)
     _write_csv(out / "rules.csv", rules_frame(findings, cells), findings.counted)
-    write_private(out / "summary.json", json.dumps(summary(findings), indent=2, ensure_ascii=False) + "\n")
+
+
+def _write_report(out: Path, findings: Findings) -> None:
+    write_summary(out, summary(findings))
     write_private(out / "report.html", render(findings))
 
 

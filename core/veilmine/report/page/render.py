@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from numpy.typing import NDArray
 
 from veilmine.mining.syntax import quote
@@ -18,27 +18,39 @@ _SCRIPTS = ("rules.js", "charts.js", "table.js")
 
 
 def render(findings: Findings) -> str:
-    style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["cell"] = wording.cell_text
-    return environment.from_string(_asset("report.html.j2")).render(
-        findings=findings,
-        headline=wording.headline(findings),
-        hiding_headline=findings.hiding and wording.hiding_headline(findings.hiding),
+    hidden = [wording.hiding_headline(findings.hiding)] if findings.hiding else []
+    return fill(
+        "report.html.j2",
+        "\n".join(map(_asset, _SCRIPTS)),
+        title=f"Association rules in {', '.join(findings.inputs)}",
+        headline=" ".join([wording.headline(findings), *hidden]),
         notes=wording.notes(findings),
+        tables=[table for table in sections.other_tables(findings) if table.rows],
+        findings=findings,
         studied=wording.studied(findings),
         top_rules=sections.top_rules(findings),
         hiding=[table for table in sections.hiding_tables(findings.hiding) if table.rows],
-        others=[table for table in sections.other_tables(findings) if table.rows],
         shown=min(len(findings.rules), MAX_RULES_IN_PAGE) if findings.counted else 0,
         data=_packed_rules(findings),
-        style=style,
-        script=script,
-        # The browser then refuses any other script or style, and every request.
-        policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
     )
+
+
+def fill(template: str = "page.html.j2", script: str = "", **values: object) -> str:
+    """Every page takes a title, a headline, notes and tables."""
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["cell"] = wording.cell_text
+    style = _asset("style.css")
+    # The browser then refuses any other script or style, and every request.
+    policy = f"default-src 'none'; style-src {_digest(style)}" + (
+        script and f"; script-src {_digest(script)}"
+    )
+    return environment.get_template(template).render(values, style=style, script=script, policy=policy)
 
 
 def _asset(name: str) -> str:
