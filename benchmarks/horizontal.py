@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 from measure import DATA, heading, row
-from secure import FULL, STUDY_COLUMNS, peer, require, simulate, stopwatch, traffic
+from secure import FULL, STUDY_COLUMNS, in_memory, peer, require, simulate
 
 import naive
 import studies
-from memory import Network
 from veilmine.protocols.secure_sum import SecureSum
 
 ROWS = 88_162
@@ -49,18 +48,15 @@ def whole_studies(work):
 
 
 def sum_and_gate(candidates, by_paillier):
-    """The protocols alone, in one process, from the base transfers on."""
-    network, figures = Network(3, key_bits=3072), {}
     counts = np.random.default_rng(0).integers(ROWS // 3, size=(3, candidates))
 
     async def site(gate):
         add_up = SecureSum(gate.seat) if by_paillier else gate.gather
         return await gate.reaches(await add_up(counts[gate.seat.me], ROWS), gate.public(ROWS // 2, ROWS))
 
-    with stopwatch(figures):
-        verdicts = network.run(site)[2]
+    (*_, verdicts), (cpu, _, sent) = in_memory(site, sites=3, key_bits=3072)
     require((verdicts == (counts.sum(axis=0) >= ROWS // 2)).all(), "the gate")
-    return figures["cpu"] / candidates * 1e6, traffic(network) / candidates
+    return cpu / candidates * 1e6, sent / candidates
 
 
 def per_count(study):

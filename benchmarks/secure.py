@@ -1,10 +1,8 @@
 """What the benchmarks of joint studies share."""
 
 import json
-import resource
 import sys
 import time
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,25 +25,22 @@ class Simulated:
     cost: Cost
     summary: dict
 
+    def total(self, figure):
+        return sum(phase[figure] for phase in self.summary["study"]["phases"])
+
     @property
     def megabytes(self):
-        return sum(phase["relayed_bytes"] for phase in self.summary["study"]["phases"]) / 1e6
+        return self.total("relayed_bytes") / 1e6
 
     @property
     def cells(self):
         found = (self.summary[name] for name in ("rows", "candidates", "itemsets", "rules"))
-        return *found, self.cost.wall, self.cost.cpu, self.cost.peak_mb, self.megabytes
+        return *found, self.cost.wall, self.cost.cpu, self.cost.peak_mb, self.megabytes, self.total("rounds")
 
 
 STUDY_COLUMNS = (
-    "Rows",
-    "Candidates",
-    "Itemsets",
-    "Rules",
-    "Wall s",
-    "CPU s",
-    "Largest process MB",
-    "Relayed MB",
+    *("Rows", "Candidates", "Itemsets", "Rules"),
+    *("Wall s", "CPU s", "Largest process MB", "Relayed MB", "Rounds"),
 )
 
 
@@ -59,18 +54,21 @@ def require(right, what):
         raise SystemExit(f"Wrong result: {what}")
 
 
-@contextmanager
-def stopwatch(figures):
-    """Adds wall and CPU seconds to `figures`. Worker processes count once they have ended."""
+def in_memory(site, sites, key_bits, threads=1):
+    """Runs `site(gate)` at every site in this process. Returns their results, and the CPU s, wall s and bytes.
 
-    def cpu():
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
+    As for the peers, making keys and compiling are not timed. The keys' tables and the base transfers are.
+    """
+    from memory import Network, key_of
+    from veilmine.crypto.paillier import PrivateKey
+    from veilmine.protocols.workers import Workers
 
-    started = time.perf_counter(), cpu()
-    yield
-    figures.update(wall=time.perf_counter() - started[0], cpu=cpu() - started[1])
-
-
-def traffic(network):
-    return sum(message.ByteSize() for view in network.views.values() for _, message in view)
+    key_of(0).encrypt([0])
+    network, workers = Network(sites, key_bits), Workers(threads)
+    for seat in network.seats:
+        seat.workers, seat._key = workers, PrivateKey.generate(key_bits)
+    cpu, wall = time.process_time(), time.perf_counter()
+    results = network.run(site)
+    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    workers.close()
+    return results, (cpu, wall, sum(m.ByteSize() for view in network.views.values() for _, m in view))
