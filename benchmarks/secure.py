@@ -1,8 +1,10 @@
 """What the benchmarks of joint studies share."""
 
 import json
+import resource
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,8 +56,21 @@ def require(right, what):
         raise SystemExit(f"Wrong result: {what}")
 
 
+@contextmanager
+def stopwatch(figures):
+    """Adds wall and CPU seconds to `figures`. Child processes count once they have ended."""
+
+    def cpu():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    started = time.perf_counter(), cpu()
+    yield
+    figures.update(wall=time.perf_counter() - started[0], cpu=cpu() - started[1])
+
+
 def in_memory(site, sites, key_bits, threads=1):
-    """Runs `site(gate)` at every site in this process. Returns their results, and the CPU s, wall s and bytes.
+    """Runs `site(gate)` at every site in this process. Returns their results, and CPU s, wall s and bytes.
 
     As for the peers, making keys and compiling are not timed. The keys' tables and the base transfers are.
     """
@@ -67,8 +82,8 @@ def in_memory(site, sites, key_bits, threads=1):
     network, workers = Network(sites, key_bits), Workers(threads)
     for seat in network.seats:
         seat.workers, seat._key = workers, PrivateKey.generate(key_bits)
-    cpu, wall = time.process_time(), time.perf_counter()
-    results = network.run(site)
-    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    with stopwatch(figures := {}):
+        results = network.run(site)
     workers.close()
-    return results, (cpu, wall, sum(m.ByteSize() for view in network.views.values() for _, m in view))
+    sent = sum(message.ByteSize() for view in network.views.values() for _, message in view)
+    return results, (figures["cpu"], figures["wall"], sent)
