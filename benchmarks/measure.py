@@ -23,20 +23,28 @@ class Cost:
     output: str
 
 
-# A child inherits its parent's peak memory, so the command is started by a fresh, small process.
 _LAUNCHER = """
-import os, sys, time
+import os, signal, sys, time
 start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ)
+signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
+_, status, usage = os.wait4(child, 0)
 figures = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 print("\\n", os.waitstatus_to_exitcode(status), *figures, end="")
 """
+# A child inherits its parent's peak memory, so the command is started by a fresh, small process.
+LAUNCH = (sys.executable, "-S", "-c", _LAUNCHER)
 
 
 def measure(*command: object, exits: int = 0) -> Cost:
-    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    launch = [*LAUNCH, *map(str, command)]
     done = subprocess.run(launch, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True)
-    output, _, last = done.stdout.rpartition("\n")
+    return cost_in(done.stdout, command, exits)
+
+
+def cost_in(printed: str, command: object, exits: int = 0) -> Cost:
+    """From all that a command printed under `LAUNCH`."""
+    output, _, last = printed.rpartition("\n")
     code, wall, cpu, peak_mb = map(float, last.split())
     if code != exits:
         raise RuntimeError(f"{command} gave exit {code:g}:\n{output}")
@@ -51,9 +59,10 @@ def heading(*columns: str) -> None:
 
 
 def row(*cells: object) -> None:
-    def show(cell: object) -> str:
-        if isinstance(cell, float):
-            return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
-        return f"{cell:,}" if isinstance(cell, int) else str(cell)
-
     print("| " + " | ".join(map(show, cells)) + " |", flush=True)
+
+
+def show(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
