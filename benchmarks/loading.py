@@ -62,7 +62,9 @@ def main() -> None:
         for case in CASES:
             # A child's peak memory starts from its parent's, so the file is made in another process.
             measure(sys.executable, __file__, case, path)
-            cost = measure(sys.executable, "-c", LOAD, path, case)
+            # Twice, since the first run after installing compiles.
+            runs = [measure(sys.executable, "-c", LOAD, path, case) for _ in range(2)]
+            cost = min(runs, key=lambda cost: cost.wall)
             sizes = map(int, cost.output.split())
             row(case, path.stat().st_size / 1e6, *sizes, cost.wall, cost.cpu, cost.peak_mb)
 

@@ -1,8 +1,8 @@
 """`veilmine mine`, from file to written rules: beside pyfim and mlxtend, on small files, and on blow-ups.
 
 The large files are rows drawn at random, with replacement, from public data sets. With `--full`, pyfim
-also runs Apriori and mlxtend is given ten minutes a file; without it, mlxtend runs on two files, and is
-stopped once it has taken twelve times as long as veilmine.
+also runs Apriori and mlxtend is given ten minutes a file; without it, mlxtend is stopped once it has
+taken twelve times as long as veilmine.
 """
 
 import csv
@@ -28,7 +28,9 @@ DIABETES = DATA / "health" / "diabetes130" / "diabetic_data.csv.gz"
 
 def mine(work, data, support, confidence, *flags, exits=0):
     thresholds = ("--min-support", support, "--min-confidence", confidence)
-    return measure(VEILMINE, "mine", data, *thresholds, *flags, "--out", work / "out", exits=exits)
+    command = (VEILMINE, "mine", data, *thresholds, *flags, "--out", work / "out")
+    # Twice, since the first run after installing compiles.
+    return min((measure(*command, exits=exits) for _ in range(2)), key=lambda cost: cost.wall)
 
 
 def drawn(work, name, rows):
@@ -64,17 +66,12 @@ def against_peers(work):
     for name, kind, *thresholds in LARGE:
         tenth = mine(work, drawn(work, name, ROWS // 10), *thresholds)
         job = (drawn(work, name, ROWS), *thresholds)
-        # Twice, since the first run after installing compiles.
-        cost = min((mine(work, *job) for _ in range(2)), key=lambda cost: cost.wall)
+        cost = mine(work, *job)
         algorithms = ("fpgrowth", "eclat", "apriori") if FULL else ("fpgrowth", "eclat")
         pyfim = min(filter(None, (peer(work, "pyfim", algorithm, job, 120) for algorithm in algorithms)))
-        slower = ("not run", "")
-        if FULL or name in ("mushroom", "T10I4D100K"):
-            allowed = 600.0 if FULL else 12 * cost.wall
-            wall = peer(work, "mlxtend", "apriori" if kind == "dense" else "fpgrowth", job, allowed)
-            slower = (
-                (wall, wall / cost.wall) if wall else (f"> {allowed:.0f}", f"> {allowed / cost.wall:.0f}")
-            )
+        allowed = 600.0 if FULL else 12 * cost.wall
+        wall = peer(work, "mlxtend", "apriori" if kind == "dense" else "fpgrowth", job, allowed)
+        slower = (wall, wall / cost.wall) if wall else (f"> {allowed:.0f}", f"> {allowed / cost.wall:.0f}")
         rules = len(rule_counts(work / "out" / "rules.csv"))
         figures = (cost.wall, cost.cpu, cost.peak_mb, tenth.wall, pyfim, pyfim / cost.wall, *slower)
         row(f"{name} ({kind})", thresholds[0], rules, *figures)

@@ -79,7 +79,7 @@ def _load(loop: Callable[..., Any], version: str, kinds: _Kinds) -> Any:
     processor = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     machine = llvm.Target.from_triple(processor[0]).create_target_machine(*processor[1:], opt=3, jit=True)
     made_from = version, kinds, processor, __version__
-    name = f"{loop.__name__}-{sha256(repr(made_from).encode()).hexdigest()[:32]}.o"
+    name = f"{loop.__name__}-{sha256(repr(made_from).encode()).hexdigest()[:32]}.code"
     code = _machine_code(loop, kinds, machine, [folder / name for folder in _folders(loop)])
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -104,7 +104,10 @@ def _folders(loop: Callable[..., Any]) -> list[Path]:
 def _machine_code(loop: Callable[..., Any], kinds: _Kinds, machine: Any, paths: list[Path]) -> bytes:
     for path in paths:
         with suppress(OSError):
-            return path.read_bytes()
+            kept = path.read_bytes()
+            # LLVM would crash on a damaged file.
+            if sha256(kept[32:]).digest() == kept[:32]:
+                return kept[32:]
     module = _compile(loop, kinds, machine)
     code = bytes(machine.emit_object(module))
     # Code that still calls into Numba is good for this process only.
@@ -112,7 +115,7 @@ def _machine_code(loop: Callable[..., Any], kinds: _Kinds, machine: Any, paths: 
         for path in paths:
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                write_private(path, code)
+                write_private(path, sha256(code).digest() + code)
                 break
     return code
 

@@ -116,3 +116,11 @@ def test_tables_give_the_items_of_their_lines(is_long):
     options = InputOptions(id_column="id", item_columns=("a", "b") if is_long else ())
     source = read(pl.DataFrame(table, ["id", "b", "a"], orient="row"), options)
     assert source.dataset.baskets() == list(map(sorted, rows.values()))
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Int16, pl.Float64])
+def test_a_column_of_lists_reads_as_its_lists_do(kind):
+    lists = pl.Series([["10", None, "9", "10"], [], ["9"]]).cast(pl.List(kind))
+    nine, ten = ("9.0", "10.0") if kind == pl.Float64 else ("9", "10")
+    assert read(lists.to_frame(), InputOptions()).dataset.baskets() == [[ten, nine], [], [nine]]
+    assert read(lists.clear().to_frame(), InputOptions()).dataset.rows == 0

@@ -96,22 +96,23 @@ def read_baskets(data: bytes, name: str, options: InputOptions, separator: str |
     data = data.replace(b"\t", b" ") if separator == " " else data
     # A cell takes a few bytes.
     if len(data) > 4 * COMPILED_ABOVE:
-        return from_cells(*tokens.split(data, separator), name, options, separator)
+        return _from_cells(*tokens.split(data, separator), name, options, separator)
     return from_lists((line.split(separator) for line in data.decode().split("\n")), name, options, separator)
 
 
 def from_lists(
-    baskets: Iterable[list[str]],
+    baskets: Iterable[list[str]] | pl.Series,
     name: str,
     options: InputOptions,
     separator: str,
     *,
     keep_empty: bool = False,
 ) -> Baskets:
-    return from_cells(*tokens.from_lists(baskets), name, options, separator, keep_empty=keep_empty)
+    cells = tokens.from_column(baskets) if isinstance(baskets, pl.Series) else tokens.from_lists(baskets)
+    return _from_cells(*cells, name, options, separator, keep_empty=keep_empty)
 
 
-def from_cells(
+def _from_cells(
     cells: Cells, starts: Ints, name: str, options: InputOptions, separator: str, *, keep_empty: bool = False
 ) -> Baskets:
     blank = np.array([not spelling.strip() for spelling in cells.spellings], dtype=bool)

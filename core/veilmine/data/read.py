@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from veilmine.data import excel, text
+from veilmine.data import excel, text, tokens
 from veilmine.data.baskets import Baskets, from_lists, read_baskets
 from veilmine.data.exports.folder import is_export, open_export
 from veilmine.data.formats import open_table, release_name
@@ -128,13 +128,14 @@ def _read_memory(data: Any, options: InputOptions, only_present: bool) -> Source
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         data = data.lazy().collect()
         if data.width == 1 and data.dtypes[0] == pl.List:
-            return _read_memory(data.to_series().to_list(), options, only_present)
+            return _read_memory(data.to_series(), options, only_present)
         table = from_polars(data)
     elif hasattr(data, "iloc") and hasattr(data, "columns"):
         table = from_pandas(data)
     else:
         _check_no_columns(options)
-        return from_lists(map(_basket, _each(data)), _IN_MEMORY, options, ",", keep_empty=True)
+        baskets = data if tokens.is_plain_column(data) else map(_basket, _each(data))
+        return from_lists(baskets, _IN_MEMORY, options, ",", keep_empty=True)
     # A frame of nothing but booleans is how mlxtend holds baskets.
     if not options.schema and all("bool" in str(kind).lower() for kind in data.dtypes):
         options = replace(options, one_hot=True)

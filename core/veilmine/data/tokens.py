@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import count, pairwise
 
 import numpy as np
+import polars as pl
 
 from veilmine.arrays import Bytes, Ints
 from veilmine.data import kernels
@@ -21,6 +22,18 @@ def from_lists(baskets: Iterable[Iterable[str]]) -> tuple[Cells, Ints]:
         codes += map(code, basket)
         starts.append(len(codes))
     return Cells(list(code_of), np.fromiter(codes, np.int32, len(codes))), np.array(starts)
+
+
+def is_plain_column(data: object) -> bool:
+    """Whether this is a Polars column of lists whose items Polars and Python would spell alike."""
+    if not isinstance(data, pl.Series) or not isinstance(data.dtype, pl.List) or data.has_nulls():
+        return False
+    return data.dtype.inner.is_integer() or data.dtype.inner in (pl.String, pl.Categorical, pl.Enum)
+
+
+def from_column(lists: pl.Series) -> tuple[Cells, Ints]:
+    starts = np.append(0, np.cumsum(lists.list.len().to_numpy(), dtype=np.int64))
+    return Cells.of(lists.explode(empty_as_null=False).cast(pl.String).fill_null("")), starts
 
 
 def split(data: bytes, separator: str) -> tuple[Cells, Ints]:
