@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import naive
+from veilmine.data import dataset
 from veilmine.data.dataset import Dataset
 from veilmine.data.options import Format, InputOptions
 from veilmine.data.read import read
@@ -78,7 +79,8 @@ def test_the_counts_that_arules_prints(public_data, file, chosen, rules):
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(("rows", "items", "share"), [(33_001, 9, 0.6), (33_001, 150, 0.01), (64, 9, 0.6)])
 def test_both_counters_agree_with_a_boolean_table(monkeypatch, compiled, rows, items, share):
-    monkeypatch.setattr(counting, "COMPILED_ABOVE", -1 if compiled else float("inf"))
+    for module in (counting, dataset):
+        monkeypatch.setattr(module, "COMPILED_ABOVE", -1 if compiled else float("inf"))
     monkeypatch.setattr(counting, "_WORDS_BETWEEN_REPORTS", 20_000)
     random = np.random.default_rng(rows + items)
     table = random.random((rows, items)) < share

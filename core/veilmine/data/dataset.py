@@ -159,16 +159,23 @@ class Dataset:
     def bitmaps(self, items: Ints) -> Words:
         """One line for each of these distinct items, with bit r set where row r holds it."""
         words = -(-self.rows // 64)
-        line_of = np.full(len(self.names), -1, dtype=np.int64)
+        line_of = np.full(len(self.names), -1, dtype=np.int32)
         line_of[items] = np.arange(len(items))
-        lines = line_of[self.entries]
-        rows = self.row_ids[lines >= 0]
-        bits = np.zeros(len(items) * words, dtype=np.uint64)
-        # No bit is set twice, so adding is OR, and NumPy has a fast path for adding.
-        np.add.at(
-            bits, lines[lines >= 0] * words + (rows >> 6), np.uint64(1) << (rows & 63).astype(np.uint64)
-        )
-        return bits.reshape(len(items), words)
+        bitmaps = np.zeros((len(items), words), dtype=np.uint64)
+
+        def fill(share: slice) -> None:
+            column = np.zeros(len(items) + 1, dtype=np.uint64)
+            kernels.fill_bitmaps(self.starts, self.entries, line_of, share.start, share.stop, column, bitmaps)
+
+        if len(self.entries) > COMPILED_ABOVE:
+            in_threads(fill, shares(words))
+        else:
+            lines = line_of[self.entries].astype(np.int64)
+            rows = self.row_ids[lines >= 0]
+            bits = np.uint64(1) << (rows & 63).astype(np.uint64)
+            # No bit is set twice, so adding is OR, and NumPy has a fast path for adding.
+            np.add.at(bitmaps.ravel(), lines[lines >= 0] * words + (rows >> 6), bits)
+        return bitmaps
 
     def holding(self, items: Iterable[int]) -> Bools:
         """Which rows hold all of these distinct items."""

@@ -1,4 +1,4 @@
-"""The loops that read large inputs, compiled."""
+"""The loops that read and index large inputs, compiled."""
 
 from typing import Any
 
@@ -168,3 +168,18 @@ def sort_rows(starts: Ints, codes: Ints, item_of: Ints, marks: Words, lengths: I
                 marked &= marked - _ONE
         lengths[row] = end - start
     return end
+
+
+@compiled
+def fill_bitmaps(
+    starts: Ints, entries: Ints, line_of: Ints, first: int, stop: int, column: Words, bitmaps: Words
+) -> None:
+    """Fills the words from `first` to `stop` of each line. `column` is a zero for each line, and one more."""
+    for word in range(first, stop):
+        for row in range(word * 64, min(word * 64 + 64, len(starts) - 1)):
+            bit = np.uint64(1) << np.uint64(row & 63)
+            # Items without a line write to the spare word, which is cheaper than a branch.
+            for item in entries[starts[row] : starts[row + 1]]:
+                column[np.uint32(line_of[np.uint32(item)] + 1)] |= bit
+        for line in range(len(bitmaps)):
+            bitmaps[line, word], column[line + 1] = column[line + 1], 0

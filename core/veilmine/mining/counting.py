@@ -20,8 +20,8 @@ _WORDS_IN_CACHE = 1 << 15
 # Compiled loops take rows 32,768 at a time, so that every item's share of them stays in the cache.
 _BLOCK_WORDS = 512
 _WORDS_BETWEEN_REPORTS = 1 << 30
-# Work is measured in words of a bitmap intersection. Listing a pair or an entry of a row costs this many.
-_PAIR_COST, _ENTRY_COST = 8, 12
+# Work is measured in words of a bitmap intersection. Listing one of a row's pairs costs this many.
+_PAIR_COST = 8
 # Less work than this is done in a blink by NumPy, and so never waits for a loop's first compilation.
 COMPILED_ABOVE = 60_000_000
 
@@ -43,8 +43,7 @@ class LocalCounter:
         self._words = -(-data.rows // 64)
         self._bitmaps: Words = np.zeros((0, 0), dtype=np.uint64)
         self._line_of = np.full(len(data.names), -1, dtype=np.int32)
-        # Any search goes through the entries at least once.
-        self._work = len(data.entries) * _ENTRY_COST
+        self._work = 0
 
     def count(self, candidates: Ints) -> Ints:
         """How many rows hold each line of ascending items. Quickest when equal prefixes are adjacent."""
@@ -62,8 +61,7 @@ class LocalCounter:
         if compiled and length == 2 and self._has_few_pairs(used, len(candidates)):
             return _count_pairs(data, _ranks(used), candidates)
         if (self._line_of[used] < 0).any():
-            self._line_of = _ranks(used)
-            self._bitmaps = _bitmaps(data, self._line_of) if compiled else data.bitmaps(np.flatnonzero(used))
+            self._line_of, self._bitmaps = _ranks(used), data.bitmaps(np.flatnonzero(used))
         intersect = _intersect_compiled if compiled else _intersect
         counts = np.empty(len(candidates), dtype=np.int64)
         step = max(1, (_WORDS_BETWEEN_REPORTS if compiled else _WORDS_IN_CACHE) // self._words)
@@ -96,17 +94,6 @@ def _count_pairs(data: Dataset, rank: Ints, candidates: Ints) -> Ints:
         return triangle[cells]
 
     return sum(in_threads(count, shares(data.rows)), np.zeros(len(cells), dtype=np.int64))
-
-
-def _bitmaps(data: Dataset, line_of: Ints) -> Words:
-    bitmaps = np.empty((line_of.max() + 1, -(-data.rows // 64)), dtype=np.uint64)
-
-    def fill(words: slice) -> None:
-        column = np.zeros(len(bitmaps) + 1, dtype=np.uint64)
-        kernels.fill_bitmaps(data.starts, data.entries, line_of, words.start, words.stop, column, bitmaps)
-
-    in_threads(fill, shares(bitmaps.shape[1]))
-    return bitmaps
 
 
 def _intersect(bitmaps: Words, candidates: Ints) -> Ints:

@@ -7,21 +7,6 @@ from veilmine.compiled import bit_count, compiled
 
 
 @compiled
-def fill_bitmaps(
-    starts: Ints, entries: Ints, line_of: Ints, first: int, stop: int, column: Words, bitmaps: Words
-) -> None:
-    """Fills the words from `first` to `stop` of each line. `column` is a zero for each line, and one more."""
-    for word in range(first, stop):
-        for row in range(word * 64, min(word * 64 + 64, len(starts) - 1)):
-            bit = np.uint64(1) << np.uint64(row & 63)
-            # Items without a line write to the spare word, which is cheaper than a branch.
-            for item in entries[starts[row] : starts[row + 1]]:
-                column[np.uint32(line_of[np.uint32(item)] + 1)] |= bit
-        for line in range(len(bitmaps)):
-            bitmaps[line, word], column[line + 1] = column[line + 1], 0
-
-
-@compiled
 def fill_triangle(starts: Ints, entries: Ints, rank: Ints, held: Words, triangle: Ints) -> None:
     """Counts each pair of ranked items. `held` has room for all the items, and one more."""
     for row in range(len(starts) - 1):
