@@ -7,9 +7,11 @@ from veilmine.crypto.sizes import slots_in
 from veilmine.protocols.gate import slot_width
 
 # Seconds of one core on the machine of docs/benchmarks.md.
-_BLINDING = 34e-6
-_ROW_AT_3072_BITS = 160e-6
+_BLINDING = 38e-6
+_ROW_AT_3072_BITS = 100e-6
 _CHAINED_VALUE = 22e-9
+# Ten bits, and a value's part of the transfers and of the widening.
+_CHAINED_BYTES = 1.7
 
 
 def estimate(lists: Sequence[int], key_bits: int) -> str:
@@ -22,7 +24,7 @@ def estimate(lists: Sequence[int], key_bits: int) -> str:
         unit = f"every {slots_in(key_bits, width)} itemsets of the site that has fewer"
     else:
         values = 1000 * rows * (sites - 0.5)
-        counting, unit = _cost(values * _CHAINED_VALUE, values * width / 8), "every 1,000 candidates"
+        counting, unit = _cost(values * _CHAINED_VALUE, values * _CHAINED_BYTES), "every 1,000 candidates"
     return f"Estimate, over all sites: linking takes {linking}; counting takes {counting} for {unit}."
 
 

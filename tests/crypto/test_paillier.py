@@ -4,6 +4,7 @@ import random
 import numpy as np
 import pytest
 
+from veilmine.crypto.fixed_base import FixedBase
 from veilmine.crypto.numbers import pack, unpack
 from veilmine.crypto.paillier import PrivateKey, PublicKey
 from veilmine.errors import InputError, MemberError
@@ -64,3 +65,23 @@ def test_a_worker_gets_the_same_key(key):
 def test_unsafe_key_sizes_are_refused(bits):
     with pytest.raises(InputError, match="--key-bits"):
         PrivateKey.generate(bits)
+
+
+def test_an_even_modulus_is_refused(key):
+    for h in (2, 3):
+        with pytest.raises(MemberError, match="not valid"):
+            PublicKey(key.public.n + 1, h)
+
+
+def test_blinding_exponents_have_their_full_length(key, monkeypatch):
+    lengths, powers = [], FixedBase.powers
+
+    def recording(self, exponents):
+        lengths.append(max(exponents).bit_length())
+        return powers(self, exponents)
+
+    monkeypatch.setattr(FixedBase, "powers", recording)
+    key.encrypt([0] * 60), key.public.encrypt([0] * 60)
+    order = {2048: 224, 3072: 256}[key.public.n.bit_length()]
+    # An order just above a power of two leaves its top bit clear in nearly every exponent.
+    assert min(lengths[:2]) >= order - 1 and lengths[2] == 2 * order + 64

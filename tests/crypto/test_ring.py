@@ -39,7 +39,8 @@ def test_chains_of_products_are_exact(bits, all_ones):
     assert ring.numbers(ring.products(ring.batch(numbers), np.array(picks))) == expected
 
 
-@pytest.mark.parametrize("bits", [2348, 8192])
+# The largest n for each number of 28-bit limbs, near where a column would overflow; and the largest of all.
+@pytest.mark.parametrize("bits", [*range(76 * 28 - 4, 100 * 28, 4 * 28), 8192])
 def test_the_fullest_limbs_do_not_overflow_a_column(bits):
     n = 2**bits - 1
     ring = Ring(n)
@@ -57,7 +58,7 @@ def test_the_loop_means_the_same_in_plain_numpy(monkeypatch):
     assert Ring(SMALL).powers([3**99], [0x13], 5) == [pow(3**99, 0x13, SMALL**2)]
 
 
-@pytest.mark.parametrize("picks", [[[0, 2]], [[0, -2]], [[SQUARE, 0]], [[0, 1], [0, SQUARE]]])
+@pytest.mark.parametrize("picks", [[[]], [[0, 2]], [[0, -2]], [[SQUARE, 0]], [[0, 1], [0, SQUARE]]])
 def test_a_pick_outside_the_batch_is_refused(picks):
     ring = Ring(SMALL)
     with pytest.raises(IndexError):

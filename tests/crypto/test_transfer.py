@@ -2,11 +2,13 @@ import random
 
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from memory import key_of
 from veilmine.crypto import base_transfer
 from veilmine.crypto.curve import Scalar, hash_to_curve
 from veilmine.crypto.paillier import PrivateKey
-from veilmine.crypto.transfer import Chooser, Pads, Sender
+from veilmine.crypto.transfer import Chooser, Pads, Sender, base_choices
 from veilmine.errors import MemberError
 
 
@@ -56,3 +58,33 @@ def test_hashes_land_on_the_curve_and_not_its_twist():
 def test_a_point_of_small_order_is_refused():
     with pytest.raises(MemberError, match="not valid"):
         Scalar.generate().blind([bytes(32)])
+
+
+def test_a_point_of_the_wrong_length_is_refused():
+    with pytest.raises(MemberError, match="not valid"):
+        Scalar.generate().blind([hash_to_curve(b"salt", ["x"])[0] + b"!"])
+
+
+def test_only_the_lowest_bit_of_the_senders_secret_is_fixed():
+    drawn = np.array([base_choices() for _ in range(60)])
+    assert drawn.min(axis=0).tolist() == [0] * 128
+    assert drawn.max(axis=0).tolist() == [0] + [1] * 127
+
+
+def test_pads_are_the_published_hash_under_a_new_key_for_each_call():
+    seed, keys = bytes(range(16)), np.arange(100, 106, dtype=np.uint64).reshape(1, 3, 2)
+    pads, aes_keys = Pads(seed), Cipher(algorithms.AES(seed), modes.CTR(bytes(16))).encryptor()
+    for _ in range(2):
+        permute = Cipher(algorithms.AES(aes_keys.update(bytes(16))), modes.ECB()).encryptor().update
+        for i, (key, pad) in enumerate(zip(keys[0], pads.of(keys)[0], strict=True)):
+            once = np.frombuffer(permute(key.tobytes()), np.uint64)
+            tweaked = once ^ np.array([2 * i, 2 * i + 1], np.uint64)
+            assert (pad == np.frombuffer(permute(tweaked.tobytes()), np.uint64) ^ once).all()
+
+
+def test_base_replies_are_blinded_afresh_and_need_valid_questions():
+    key, pairs = key_of(0), [(5, 9), (7, 3)]
+    asked = base_transfer.ask(key, [0, 1])
+    assert base_transfer.reply(key.public, asked, pairs) != base_transfer.reply(key.public, asked, pairs)
+    with pytest.raises(MemberError, match="not valid"):
+        base_transfer.reply(key.public, [asked[0], key.phe.p], pairs)

@@ -1,11 +1,15 @@
 """The share chain at its real run length, on rows that are already linked."""
 
+import contextvars
+
 import numpy as np
 import pytest
 
 from memory import Network, looks_uniform
 from veilmine.crypto.numbers import unsqueeze
+from veilmine.crypto.stream import random_bytes
 from veilmine.data.dataset import Dataset
+from veilmine.protocols import share_chain
 from veilmine.protocols.columns import Columns
 from veilmine.protocols.share_chain import ShareChain
 from veilmine.wire.protocol_pb2 import CORRELATIONS, MASKED_SHARES
@@ -35,7 +39,19 @@ def test_full_empty_and_mixed_runs_add_up_exactly(sites, rows):
     assert (found == expected).all()
 
 
-def test_what_is_opened_to_widen_a_sum_hides_it():
+@pytest.mark.parametrize("honest", range(3))
+def test_one_sites_random_bits_hide_what_is_opened_to_widen_a_sum(honest, monkeypatch):
+    """The other sites' bits are all zero, which is as good as known to them."""
+    widen, widening = ShareChain._widen, contextvars.ContextVar("site")
+
+    def as_site(self, *arguments):
+        widening.set(self._seat.me)
+        return widen(self, *arguments)
+
+    monkeypatch.setattr(ShareChain, "_widen", as_site)
+    monkeypatch.setattr(
+        share_chain, "random_bytes", lambda *shape: random_bytes(*shape) * (widening.get() == honest)
+    )
     rows = 48 * 512
     network, _, _ = chain(np.ones((3, rows, 3), dtype=bool))
     sent = [network.received(to, MASKED_SHARES, by) for to, by in [(2, 0), (2, 1), (0, 2)]]

@@ -115,3 +115,11 @@ def test_items_whose_hashes_share_a_long_prefix_are_told_apart(monkeypatch):
     monkeypatch.setattr(discovery, "_hash", lambda _, key: 12345 << 30 | tails[key])
     parts = [[["a", "b"]] * 3, [["a"], ["b"], ["rare"], ["rare"]], [["b"]]]
     assert naive.as_dict(horizontal(parts, options("0.5")).result) == {frozenset("a"): 4, frozenset("b"): 5}
+
+
+def test_items_whose_digits_spell_too_many_mixtures_are_still_found(monkeypatch):
+    tails = {b"a": 0, b"b": 2**30 // 3, b"c": 2**30 - 1}
+    monkeypatch.setattr(discovery, "_hash", lambda _, key: 12345 << 30 | tails[key])
+    monkeypatch.setattr(discovery, "MAX_ITEMS", 100)
+    study = horizontal([[["a"], ["b"], ["c"]]] * 2, options("0.3"))
+    assert study.result.names == ("a", "b", "c")

@@ -13,7 +13,7 @@ import pytest
 from memory import Network, horizontal, key_of, looks_uniform, options, vertical
 from veilmine.crypto.curve import Scalar, hash_to_curve
 from veilmine.crypto.numbers import from_lines, unpack, unsqueeze
-from veilmine.protocols import adder, linking, transfers
+from veilmine.protocols import adder, discovery, linking, transfers
 from veilmine.protocols.channel import COORDINATOR
 from veilmine.protocols.gate import receive_report, slot_width
 from veilmine.protocols.seat import Seat
@@ -185,6 +185,18 @@ def test_rare_items_cannot_pass_a_prefix_together():
     parts = [[[f"rare{n}" for n in range(20_000)]], [["x"]] * 2, [[]] * 2]
     study = horizontal(parts, options("0.8"), shares=True)
     assert not any(study.network.received(2, wire.VERDICTS))
+
+
+def test_rare_items_cannot_pass_a_digit_together_under_a_frequent_items_prefix(monkeypatch):
+    """The frequent item's tail is all zeros, and that of each rare one has a 3 in its first digit."""
+    tails = {b"cough": 0} | {b"rare%d" % n: 3 << 28 | n for n in range(9)}
+    monkeypatch.setattr(discovery, "_hash", lambda _, key: 12345 << 30 | tails[key])
+
+    def verdicts(rare):
+        parts = [[["cough"]] * 5, [rare], [["cough"]]]
+        return horizontal(parts, options("0.8"), shares=True).network.received(2, wire.VERDICTS)
+
+    assert verdicts([f"rare{n}" for n in range(9)]) == verdicts([])
 
 
 @pytest.mark.usefixtures("one_salt")

@@ -19,7 +19,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(encrypted_rows, "_PARTS_A_TASK", 3)
     monkeypatch.setattr(share_chain, "_NARROW", 5)
     monkeypatch.setattr(share_chain, "_RUN", 16)
-    monkeypatch.setattr(share_chain, "_SUMS_AT_ONCE", 200)
+    monkeypatch.setattr(share_chain, "_SUMS_AT_ONCE", 400)
     monkeypatch.setattr(share_chain, "_VALUES_AT_ONCE", 1 << 14)
     monkeypatch.setattr(share_chain, "_CANDIDATES_AT_ONCE", 100)
     monkeypatch.setattr(transfers, "_WORDS_AT_ONCE", 16)

@@ -34,7 +34,10 @@ def test_the_demo_hides_its_rule_at_each_site_and_in_every_pooling(veilmine, tmp
     after = naive.strong_rules([row for part in released for row in part], "0.03", "0.65")
     published = rules_in(tmp_path / "release" / "rules.csv")
     assert published and published.items() <= after.items()
-    figures = json.loads((tmp_path / "summary.json").read_text())["hiding"]
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    # A test takes four rounds. Finding the items takes about nine, and there is one for each level.
+    assert 40 <= next(p["rounds"] for p in summary["study"]["phases"] if p["name"] == "Mining") <= 80
+    figures = summary["hiding"]
     assert figures["lost_rules"] == len(before.keys() - after.keys() - sensitive(before))
     assert figures["ghost_rules"] == len(after.keys() - before.keys())
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in tmp_path.glob("re*"))

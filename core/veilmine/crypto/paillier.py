@@ -28,8 +28,8 @@ class PublicKey:
     def __init__(self, n: Big, h: Big) -> None:
         self.phe = PaillierPublicKey(int(n))
         self.n, self.h, self.square = mpz(n), mpz(h), mpz(n) ** 2
-        # An h that is 1 modulo either prime would let anyone factor N.
-        if not 1 < h < self.square or gcd(h - 1, n) != 1 or gcd(2 * h, n) != 1:
+        # An h that is 1 modulo either prime would let anyone factor N. No h passes with an even N.
+        if not 1 < h < self.square or gcd(h - 1, n) != 1 or gcd(h, n) != 1:
             raise MemberError("A site sent a Paillier key that is not valid.")
         self.ciphertext_bytes: int = (self.square.bit_length() + 7) // 8
         # The order of h is secret, so exponents overshoot it by enough to be uniform modulo it.

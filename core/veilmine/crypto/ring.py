@@ -44,7 +44,7 @@ class Ring:
         """
         places = picks[:, (picks != SQUARE).any(axis=0) | (np.arange(picks.shape[1]) == 0)]
         # The compiled loop checks nothing.
-        if places.size and not 0 <= places.min() <= places.max() < len(factors):
+        if len(picks) and not (places.size and 0 <= places.min() <= places.max() < len(factors)):
             raise IndexError("There is no such factor.")
         out = np.empty((len(picks), *self.one.shape), dtype=np.uint64)
         work = empty_lanes(WORK_AREAS, 2 * self._constants.shape[1])

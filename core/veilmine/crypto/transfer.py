@@ -13,10 +13,10 @@ from functools import reduce
 from operator import xor
 
 import numpy as np
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
 from veilmine.arrays import Ints, Words
-from veilmine.crypto.stream import Stream
+from veilmine.crypto.stream import SEED_BYTES, Stream
 
 BASE_TRANSFERS = 128
 _DEPTH = 4
@@ -74,29 +74,30 @@ class Sender:
 class Pads:
     """The tweakable correlation-robust hash π(π(x) ⊕ i) ⊕ π(x) of Guo, Katz, Wang and Yu (2020).
 
-    Both parties step through the same tweaks i, and none is used for two transfers.
+    An attack on Δ gains from every hash under one π, so each call has an AES key of its own. Both parties
+    must therefore make the same calls.
     """
 
     def __init__(self, public_seed: bytes) -> None:
-        self._aes = Cipher(algorithms.AES(public_seed), modes.ECB()).encryptor()
-        self._next_tweak = 0
+        self._aes_keys = Stream(public_seed)
 
     def of(self, keys: Words, blocks: Ints | None = None) -> Words:
         """Pads for keys shaped (alternatives, transfers, 2): one AES block each, or `blocks[transfer]`."""
-        once = self._permute(keys)
+        aes = Cipher(algorithms.AES(self._aes_keys.take(SEED_BYTES).tobytes()), modes.ECB()).encryptor()
+        once = _permute(aes, keys)
         if blocks is not None:
             once = np.repeat(once.view("V16"), blocks, axis=1).view(np.uint64)
-        first, self._next_tweak = self._next_tweak, self._next_tweak + once[0].size
         # Block i gets the 128-bit tweak (2i, 2i + 1), which is as distinct as i and quicker to write.
-        pads = self._permute(once ^ np.arange(first, self._next_tweak, dtype=np.uint64).reshape(-1, 2))
+        pads = _permute(aes, once ^ np.arange(once[0].size, dtype=np.uint64).reshape(-1, 2))
         pads ^= once
         return pads
 
-    def _permute(self, blocks: Words) -> Words:
-        # The library wants room for one block more than it writes.
-        result = np.empty(blocks.size + 2, dtype=np.uint64)
-        self._aes.update_into(np.ascontiguousarray(blocks).data.cast("B"), result.data.cast("B"))
-        return result[:-2].reshape(blocks.shape)
+
+def _permute(aes: CipherContext, blocks: Words) -> Words:
+    # The library wants room for one block more than it writes.
+    result = np.empty(blocks.size + 2, dtype=np.uint64)
+    aes.update_into(np.ascontiguousarray(blocks).data.cast("B"), result.data.cast("B"))
+    return result[:-2].reshape(blocks.shape)
 
 
 def _children(seeds: list[int]) -> tuple[list[int], list[int]]:

@@ -86,36 +86,36 @@ async def _frequent_hashes(hashes: Ints, counts: Ints, step: int, test: Test) ->
         np.maximum.at(most, place[place >= 0], counts[place >= 0])
         return most
 
-    prefixes: Ints = np.zeros(1, dtype=np.int64)
-    unknown = _HASH_BITS
-    while step and len(prefixes):
-        unknown -= step
-        prefixes = _extended(prefixes, step)
-        prefixes = _at_most(MAX_ITEMS, prefixes[await test(entered(hashes >> unknown, prefixes))])
-        affordable = (_TESTS_A_ROUND // max(len(prefixes), 1)).bit_length() - 1
-        step = min(unknown - _TAIL_BITS, 8, max(2, affordable))
-    if not len(prefixes):
+    async def passing(prefixes: Ints, unknown: int) -> Ints:
+        prefixes = prefixes[await test(entered(hashes >> unknown, prefixes))]
+        if len(prefixes) > MAX_ITEMS:
+            raise LimitError.for_all(
+                f"More than {MAX_ITEMS:,} items are frequent. Raise --min-support, or mine fewer --columns."
+            )
         return prefixes
 
+    heads: Ints = np.zeros(1, dtype=np.int64)
+    unknown = _HASH_BITS
+    while step:
+        unknown -= step
+        if not len(heads := await passing(_extended(heads, step), unknown)):
+            return heads
+        step = min(unknown - _TAIL_BITS, 8, max(2, (_TESTS_A_ROUND // len(heads)).bit_length() - 1))
+
     # A prefix this long is almost always one item's, so all its other digits can be tested at once.
-    shifts, tested = range(0, _TAIL_BITS, 2), _extended(prefixes, 2)
+    shifts, tested = range(0, _TAIL_BITS, 2)[::-1], _extended(heads, 2)
     digits = (hashes >> _TAIL_BITS << 2 | hashes >> shift & 3 for shift in shifts)
     verdicts = await test(np.concatenate([entered(labels, tested) for labels in digits]))
-    whole = prefixes << _TAIL_BITS
+    spelt, head_of = heads, np.arange(len(heads))
     for shift, passed in zip(shifts, verdicts.reshape(len(shifts), -1, 4), strict=True):
-        which, digit = np.nonzero(passed[locate(whole >> _TAIL_BITS, prefixes)])
-        whole = _at_most(4 * MAX_ITEMS, whole[which] | digit << shift)
-    whole.sort()
-    return _at_most(MAX_ITEMS, whole[await test(entered(hashes, whole))])
+        which, digit = np.nonzero(passed[head_of])
+        spelt = spelt[which] << 2 | digit
+        # Items that do share a head spell every mixture of their digits.
+        if not shift or len(spelt) > 2 * MAX_ITEMS:
+            spelt = await passing(spelt, shift)
+        head_of = locate(spelt >> (_TAIL_BITS - shift), heads)
+    return spelt
 
 
 def _extended(prefixes: Ints, bits: int) -> Ints:
     return (prefixes[:, None] << bits | np.arange(1 << bits)).ravel()
-
-
-def _at_most(limit: int, passed: Ints) -> Ints:
-    if len(passed) > limit:
-        raise LimitError.for_all(
-            f"More than {MAX_ITEMS:,} items are frequent. Raise --min-support, or mine fewer --columns."
-        )
-    return passed

@@ -25,7 +25,7 @@ from veilmine.wire.protocol_pb2 import MASKED_SHARES
 _NARROW = 10
 _RUN = 1 << (_NARROW - 1)
 _VALUES_AT_ONCE = 1 << 21
-_SUMS_AT_ONCE = 1 << 17
+_SUMS_AT_ONCE = 1 << 18
 _CANDIDATES_AT_ONCE = 1 << 15
 # A newcomer's choices do not depend on any reply, so it sends them this many steps ahead.
 _STEPS_AHEAD = 4
@@ -71,7 +71,7 @@ class ShareChain:
         for first in range(0, len(counts), _CANDIDATES_AT_ONCE):
             batch = slice(first, first + _CANDIDATES_AT_ONCE)
             route = _Route(parts[:, batch], mine, self._seat.me)
-            span = _SUMS_AT_ONCE // route.products * _RUN
+            span = max(_SUMS_AT_ONCE // (self._seat.sites - 1) // route.products, 1) * _RUN
             for start in range(0, rows, span):
                 sums = await self._sums_of_runs(route, start, min(start + span, rows))
                 wide = await self._widen(sums.ravel(), slot_width(bound) - 1)
