@@ -14,15 +14,17 @@ from pathlib import Path
 
 import numpy as np
 from measure import DATA, VEILMINE, heading, measure, row
+from secure import require
 
+from sanitizing import sanitize
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.hiding.checks.audit import pool
-from veilmine.hiding.checks.outcome import assess, require_hidden
+from veilmine.hiding.checks.outcome import assess
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.release import default_edit, sanitize
+from veilmine.hiding.release import default_edit
 from veilmine.hiding.sensitive_file import read_sensitive
 from veilmine.mining.counting import mine
 from veilmine.mining.options import MiningOptions
@@ -104,9 +106,9 @@ def compare_sites(work, name, parts, suffix, header, reading, mining, hiding):
     outcomes = []
     for data in (alone, planned):
         after = mine(data, goal.lowered)
-        require_hidden(goal.exposed(after))
+        require(not goal.exposed(after), name)
         outcomes.append(assess(goal, before, after))
-    one, several = (outcome.side_effects for outcome in outcomes)
+    one, several = (len(outcome.lost_rules) + len(outcome.ghost_rules) for outcome in outcomes)
     withheld = " / ".join(f"{before.rows - data.rows:,}" for data in (alone, planned))
     row(name, outcomes[0].summary()["rules_before"], one, several, several / max(one, 1), withheld)
 

@@ -11,16 +11,17 @@ import numpy as np
 import pytest
 
 import naive
+from sanitizing import sanitize
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError, MemberError, NotHiddenError
 from veilmine.hiding.checks.audit import pool, review, verify
-from veilmine.hiding.default import default, optimiser
+from veilmine.hiding.default import hider, optimiser
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import check_plan, make_plan
 from veilmine.hiding.options import Edit, HidingOptions
-from veilmine.hiding.release import pose, sanitize, solve, write_checked
+from veilmine.hiding.release import pose, solve, write_checked
 from veilmine.mining.counting import mine
 from veilmine.mining.options import MiningOptions
 
@@ -165,7 +166,7 @@ def test_impossible_hiding_names_the_rule_and_the_reason(source, hide, tmp_path,
 
 
 def test_a_hider_that_fails_releases_nothing(source, hide, tmp_path, monkeypatch):
-    monkeypatch.setattr(default, "hide", lambda problem: problem.untouched)
+    monkeypatch.setattr(hider, "hide", lambda problem: problem.untouched)
     with pytest.raises(NotHiddenError, match="a => b is not hidden"):
         hide(source([["a", "b"]] * 5), thresholds("0.5", "0.5"), "a => b")
     assert not list(tmp_path.glob("release*"))
@@ -311,7 +312,7 @@ def test_a_bad_plan_is_refused():
 def test_a_hider_may_not_change_rows_that_were_released(source, monkeypatch):
     data = source([["a", "b"]] * 6 + [["c"]] * 4)
     careless = Sanitized(np.arange(5, 10), data.dataset.take(np.arange(5, 10)))
-    monkeypatch.setattr(default, "hide", lambda _: careless)
+    monkeypatch.setattr(hider, "hide", lambda _: careless)
     problem = pose(data, thresholds("0.5", "0.5"), HidingOptions(("a => b",)))
     with pytest.raises(NotHiddenError, match="released before"):
         solve(replace(problem, settled=2))

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from fractions import Fraction
 from itertools import combinations
 
@@ -7,9 +8,11 @@ import pytest
 
 import naive
 from veilmine.data.dataset import Dataset
-from veilmine.errors import NotHiddenError
+from veilmine.data.options import InputOptions
+from veilmine.data.read import read
+from veilmine.hiding.checks.audit import verify
 from veilmine.hiding.checks.disclosure import publishable
-from veilmine.hiding.checks.outcome import assess, require_hidden
+from veilmine.hiding.checks.outcome import assess
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.options import Edit, HidingOptions
 from veilmine.mining.counting import mine
@@ -92,8 +95,8 @@ def test_a_rule_that_still_shows_is_a_failure():
     outcome = outcome_of(goal, rows, rows)
     assert outcome.summary()["hiding_failure"] == 1
     assert not outcome.checks[0].passed
-    with pytest.raises(NotHiddenError, match=r"a => b is not hidden.*support 75.00% and confidence 100.00%"):
-        require_hidden(goal.exposed(outcome.after))
+    (verdict,) = verify([("the release", read(map(list, rows), InputOptions()))], goal)
+    assert re.search(r"a => b is not hidden.*support 75.00% and confidence 100.00%", str(verdict.failure))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -7,6 +7,7 @@ from fractions import Fraction
 import pytest
 
 from naive import strong_rules
+from sanitizing import sanitize
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError, NotHiddenError
@@ -16,7 +17,6 @@ from veilmine.hiding.checks.audit import pool
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions
-from veilmine.hiding.release import sanitize
 from veilmine.jobs.hide import hide_source
 from veilmine.mining.counting import mine
 from veilmine.mining.options import MiningOptions

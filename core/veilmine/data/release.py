@@ -20,9 +20,13 @@ def random_words(count: int, seed: int | None, context: bytes) -> Ints:
 
 
 def fresh_pseudonyms(data: Dataset, name: str, seed: int | None) -> pl.Series:
-    digits = random_words(data.rows, seed, name.encode() + data.entries.tobytes()).tobytes().hex()
-    # The letter keeps a spreadsheet from reading one as a number.
-    return pl.Series(["p" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=pl.String)
+    words = random_words(data.rows, seed, name.encode() + data.entries.tobytes())
+    return pl.Series(as_pseudonyms(words.tobytes(), 8), dtype=pl.String)
+
+
+def as_pseudonyms(numbers: bytes, size: int) -> list[str]:
+    """One for each `size` bytes. The letter keeps a spreadsheet from reading it as a number."""
+    return f" {numbers.hex(' ', size)}".rstrip().replace(" ", " p").split()
 
 
 def with_names(data: Dataset, original: Dataset) -> Dataset:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from veilmine.data.dataset import Dataset, Sanitized
-from veilmine.data.release import random_words
+from veilmine.data.release import as_pseudonyms, random_words
 from veilmine.errors import InputError
 from veilmine.files import write_private
 from veilmine.hiding.problem import Problem
-from veilmine.hiding.rows import cells_of, fingerprints, with_cells
+from veilmine.hiding.rows import cells_of, changed_cells, fingerprints, in_one_only, with_cells
 
 EDITS_FILE = "edits.json"
 _VERSION = 1
@@ -25,24 +25,25 @@ def new_key(data: Dataset, seed: int | None) -> int:
 
 def lasting_pseudonyms(rows: int, sanitized: Sanitized, key: int) -> list[str]:
     """One for each original row. They sort as the rows do, and a later release repeats them."""
-    pseudonyms = [""] * rows
-    noise = random_words(len(sanitized.kept), key, b"lasting pseudonyms") & 0xFFFFFFFFFF
-    for place, (row, word) in enumerate(zip(sanitized.kept.tolist(), noise.tolist(), strict=True)):
-        pseudonyms[row] = f"p{place:08x}{word:010x}"
-    return pseudonyms
+    pseudonyms, places = np.full(rows, "", dtype=object), np.arange(len(sanitized.kept))
+    noise = random_words(len(sanitized.kept), key, b"lasting pseudonyms")
+    place, word = (numbers.astype(">i8")[:, None].view(np.uint8) for numbers in (places, noise))
+    pseudonyms[sanitized.kept] = as_pseudonyms(np.hstack([place[:, 4:], word[:, 3:]]).tobytes(), 9)
+    return list(pseudonyms)
 
 
 def save_edits(folder: Path, problem: Problem, sanitized: Sanitized, key: int) -> None:
     """Keeps, privately, what a later run needs in order to release these rows in the same way."""
     data = problem.data
-    changed = np.setxor1d(cells_of(data.take(sanitized.kept)), cells_of(sanitized.data), assume_unique=True)
+    withheld, changed = np.delete(np.arange(data.rows), sanitized.kept), changed_cells(data, sanitized)
+    changed = changed[~np.isin(changed >> 32, withheld)]
     record = {
         "format_version": _VERSION,
         "rows": data.rows,
         "digest": _digest(data, data.rows),
         "pseudonym_key": key,
-        "withheld": np.delete(np.arange(data.rows), sanitized.kept).tolist(),
-        "switched_rows": sanitized.kept[changed >> 32].tolist(),
+        "withheld": withheld.tolist(),
+        "switched_rows": (changed >> 32).tolist(),
         "switched_items": [data.names[item] for item in changed.astype(np.int32).tolist()],
     }
     write_private(folder / EDITS_FILE, json.dumps(record) + "\n")
@@ -69,7 +70,7 @@ def continued(problem: Problem, folder: Path) -> tuple[Problem, int]:
         kept = np.delete(np.arange(data.rows), np.array(record["withheld"], dtype=np.int64))
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{path} is damaged, so the earlier release cannot be repeated.") from None
-    edited = with_cells(data, np.setxor1d(cells_of(data), switched))
+    edited = with_cells(data, in_one_only(cells_of(data), np.unique(switched)))
     return replace(problem, start=Sanitized(kept, edited.take(kept)), settled=rows), key
 
 

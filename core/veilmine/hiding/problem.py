@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -74,8 +75,15 @@ class Problem:
 
     def unmet(self, data: Dataset) -> Targets:
         """What an edited copy of the data still shows."""
-        targets = self.targets if data is self.data else find_targets(data, self.goal, self.shared)
-        return targets[targets.unmet(self.goal.guard, data.rows)]
+        if data not in self._unmet:
+            targets = self.targets if data is self.data else find_targets(data, self.goal, self.shared)
+            self._unmet[data] = targets[targets.unmet(self.goal.guard, data.rows)]
+        return self._unmet[data]
+
+    @cached_property
+    def _unmet(self) -> WeakKeyDictionary[Dataset, Targets]:
+        """Each step of a hider asks again about what the last one left."""
+        return WeakKeyDictionary()
 
 
 Hider = Callable[[Problem], Sanitized]

@@ -30,19 +30,6 @@ def default_edit(format: Format) -> Edit:
     return Edit.WITHHOLD if format is Format.TABLE else Edit.REMOVE
 
 
-def sanitize(
-    source: Source,
-    mining: MiningOptions,
-    hiding: HidingOptions,
-    target: Path,
-    shared: Shared | None = None,
-    progress: Progress = no_progress,
-) -> Source:
-    """Writes the release to the file `target` and returns it as read back, or raises and leaves no file."""
-    problem = pose(source, mining, hiding, shared, progress)
-    return write_checked(source, problem, solve(problem, last_step=True), target)
-
-
 def pose(
     source: Source,
     mining: MiningOptions,

@@ -11,7 +11,7 @@ from veilmine.hiding.lattices import PAD
 
 
 def cells_of(data: Dataset) -> Ints:
-    return data.row_ids.astype(np.int64) << 32 | data.entries
+    return np.repeat(np.arange(data.rows, dtype=np.int64) << 32, data.lengths) | data.entries
 
 
 def with_cells(data: Dataset, cells: Ints) -> Dataset:
@@ -20,16 +20,30 @@ def with_cells(data: Dataset, cells: Ints) -> Dataset:
     return replace(data, starts=starts, entries=cells.astype(np.int32))
 
 
+def in_one_only(cells: Ints, others: Ints) -> Ints:
+    """`np.setxor1d` of distinct cells, with a sort that merges ascending runs."""
+    both = np.concatenate([cells, others])
+    both.sort(kind="stable")
+    differs = np.ones(len(both) + 1, dtype=bool)
+    differs[1:-1] = both[1:] != both[:-1]
+    single: Ints = both[differs[1:] & differs[:-1]]
+    return single
+
+
 def changed_cells(data: Dataset, sanitized: Sanitized) -> Ints:
     """Those in only one of the two. Invented rows are numbered after the real ones."""
     kept, after = sanitized.kept, sanitized.data
     rows = np.where(kept < 0, data.rows + np.arange(len(kept)), kept).astype(np.int64)
-    return np.setxor1d(cells_of(data), rows[after.row_ids] << 32 | after.entries, assume_unique=True)
+    return in_one_only(cells_of(data), np.repeat(rows << 32, after.lengths) | after.entries)
 
 
 def without_rows(state: Sanitized, rows: Ints) -> Sanitized:
-    stay = np.delete(np.arange(state.data.rows), rows)
-    return Sanitized(state.kept[stay], state.data.take(stay))
+    if not len(rows):
+        return state
+    data, stays = state.data, np.ones(state.data.rows, dtype=bool)
+    stays[rows] = False
+    starts, entries = np.append(0, np.cumsum(data.lengths[stays])), data.entries[stays.repeat(data.lengths)]
+    return Sanitized(state.kept[stays], replace(data, starts=starts, entries=entries))
 
 
 def rows_with_any(data: Dataset, marked: Bools) -> Bools:

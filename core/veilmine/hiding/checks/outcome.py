@@ -11,7 +11,7 @@ import numpy as np
 from veilmine.arrays import Bools, Ints
 from veilmine.errors import NotHiddenError
 from veilmine.hiding.checks.disclosure import giving_away, publishable, remainders
-from veilmine.hiding.goal import Exposure, Goal
+from veilmine.hiding.goal import Goal
 from veilmine.hiding.lattices import pair_keys, same_items, translate, with_supersets
 from veilmine.hiding.options import Edit
 from veilmine.mining.itemsets import Itemsets
@@ -84,10 +84,6 @@ class Outcome:
     checks: tuple[Check, ...]
     notes: tuple[str, ...] = ()
 
-    @property
-    def side_effects(self) -> int:
-        return len(self.lost_rules) + len(self.ghost_rules)
-
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         return {
@@ -105,22 +101,6 @@ class Outcome:
                 "ghost_itemsets": [format_items(self.after.names_of(i)) for i in self.ghost_itemsets],
             },
         }
-
-
-def require_hidden(exposure: Exposure, where: str = "the release") -> None:
-    """Raises NotHiddenError, naming a rule and the reason, if a miner found anything sensitive."""
-    rules, itemsets = exposure.rules, exposure.rules.itemsets
-    if len(exposure.itemsets):
-        first = int(exposure.itemsets[0])
-        text, found = (
-            format_items(itemsets.names_of(first)),
-            standing(itemsets.counts[first], None, itemsets.rows),
-        )
-    elif len(rules):
-        text, found = rules.text(0), standing(rules.counts[0], rules.antecedent_counts[0], itemsets.rows)
-    else:
-        return
-    raise not_hidden(text, found, where, len(rules) + len(exposure.itemsets) - 1)
 
 
 def not_hidden(text: str, found: Standing, where: str, others: int) -> NotHiddenError:

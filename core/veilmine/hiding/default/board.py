@@ -12,7 +12,7 @@ from veilmine.hiding.default.tableau import NEVER, Board, Demands, Stakes
 from veilmine.hiding.lattices import PAD, count_lines, holds_any, stack
 from veilmine.hiding.options import Edit
 from veilmine.hiding.problem import Problem
-from veilmine.hiding.rows import cells_of, fingerprints, with_cells, without_rows
+from veilmine.hiding.rows import cells_of, fingerprints, in_one_only, with_cells, without_rows
 from veilmine.hiding.targets import Targets
 
 _TIE = 1e-6
@@ -39,7 +39,7 @@ class Layout:
         if withholds:
             return without_rows(state, rows[absent[:-1]])
         switched = (absent != self.absent)[:-1]
-        cells = np.setxor1d(cells_of(data), (rows << 32 | self.items)[switched], assume_unique=True)
+        cells = in_one_only(cells_of(data), (rows << 32 | self.items)[switched])
         return Sanitized(state.kept, with_cells(data, cells))
 
 

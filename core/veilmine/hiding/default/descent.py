@@ -14,6 +14,7 @@ from veilmine.hiding.rows import pack
 
 _CACHE_BYTES = 1 << 23
 _ROUNDS, _RAMP_ROUNDS, _STEPS = 30, 8, 50
+_MANY_MOVES = 200.0
 _POLISH_ROUNDS, _POLISH_TRIALS, _PATIENCE = 8, 100, 12
 
 
@@ -53,7 +54,9 @@ class Schedule:
     def shaping(self, trials: float, tail: float) -> list[Pace]:
         """Hides all rules at one rate, then hardens the cost, whose tail starts at this share of the need."""
         terms, paces = self._terms, []
-        most = max(1.0, 2 * self.need / _STEPS)
+        # Sixteen moves for each edit let a search wander. Where edits are very many, three are enough.
+        least = self.need / (_RAMP_ROUNDS * _STEPS)
+        most = max(1.0, 3 * least, min(16 * least, _MANY_MOVES))
         first_tail, last_tail = tail * self.need, max(2.0, terms.doubt, self.need / 50)
         rate = (1 - terms.owed) / _RAMP_ROUNDS
         for number in range(_ROUNDS):

@@ -5,28 +5,20 @@ holds it would add to the cost. A move is then priced by summing over the itemse
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from veilmine.arrays import Bools, Ints, Words
+from veilmine.arrays import Bools, Floats, Ints, Words
+from veilmine.compiled import bit_count, compiled, helper
 from veilmine.hiding.default.tableau import ALL_ROWS, Board, Demands, Pace, Stakes, State
 
-_Function = TypeVar("_Function", bound=Callable[..., object])
 _ONE = np.uint64(1)
 _LEAST_URGENCY, _MOST_URGENCY = 1e-4, 1e9
 _UNMET = 1e9
 
 
-def _compiled(function: _Function) -> _Function:
-    # Reference counts on arrays that two threads share would cost more than the work itself.
-    return cast(_Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
-
-
-@_compiled
+@compiled
 def mark_held(starts: Ints, entries: Ints, lines: Ints, skips: Ints, has_item: Bools, held: Words) -> None:
     """Sets, for each row, the bits of the sorted itemsets that it holds. `has_item` is scratch."""
     for row in range(len(held)):
@@ -46,7 +38,7 @@ def mark_held(starts: Ints, entries: Ints, lines: Ints, skips: Ints, has_item: B
             has_item[entries[entry]] = False
 
 
-@_compiled
+@helper
 def _score(stakes: Stakes, demands: Demands, state: State, pace: Pace, owed: float) -> tuple[float, int]:
     """Sets the prices. Returns the cost, and the itemset of one demand that is behind, or -1."""
     counts, prices = state.counts, state.prices
@@ -98,14 +90,14 @@ def _score(stakes: Stakes, demands: Demands, state: State, pace: Pace, owed: flo
     return cost, focus
 
 
-@_compiled
+@helper
 def _random(seed: Words, limit: int) -> int:
     """Below the limit, by Knuth's 64-bit linear congruential generator."""
     seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return int(np.int64(seed[0] >> np.uint64(33)) * limit >> 31)
 
 
-@_compiled
+@helper
 def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -> float:
     """Prices, or makes, the move that takes cell `off` from a row and gives it cell `on`. -1 is no cell."""
     held, losing, gaining = state.scratch, board.items[off], board.items[on]
@@ -125,7 +117,7 @@ def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -
             for _ in range(2):
                 total = 0.0
                 while bits:
-                    node = np.uint64(word << 6) + trailing_zeros(bits)
+                    node = np.uint64((word << 6) + bit_count(~bits & bits - _ONE))
                     bits &= bits - _ONE
                     if make:
                         state.counts[node] += sign
@@ -140,8 +132,8 @@ def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -
     return float(price)
 
 
-@_compiled
-def descend(
+@helper
+def _descend(
     board: Board, stakes: Stakes, demands: Demands, state: State, pace: Pace, edited: Ints, journal: Ints
 ) -> None:
     """Rescores, then makes a few moves that each were the best of a sample, again and again.
@@ -196,3 +188,20 @@ def descend(
                 if pace.patience:
                     journal[made, 0], journal[made, 1], journal[made, 2] = chosen
                     made += 1
+
+
+def descend(
+    board: Board, stakes: Stakes, demands: Demands, state: State, pace: Pace, edited: Ints, journal: Ints
+) -> None:
+    """A compiled loop takes no tuples, so they are taken apart here and put together again inside it."""
+    numbers = np.array([*pace, *stakes[5:], *demands[7:]], dtype=np.float64)
+    _descend_flat(numbers, edited, journal, *board, *stakes[:5], *demands[:7], *state)
+
+
+@compiled
+def _descend_flat(n: Floats, edited: Ints, journal: Ints, *arrays: Any) -> None:
+    pace = Pace(int(n[0]), int(n[1]), int(n[2]), n[3], n[4], n[5], n[6], n[7], n[8], n[9], int(n[10]))
+    stakes: Any = (*arrays[7:12], n[11], n[12])
+    demands: Any = (*arrays[12:19], n[13], n[14], n[15])
+    board, state = Board(*arrays[:7]), State(*arrays[19:])
+    _descend(board, Stakes(*stakes), Demands(*demands), state, pace, edited, journal)

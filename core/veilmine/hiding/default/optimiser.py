@@ -7,7 +7,10 @@ import itertools
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +19,7 @@ from veilmine.errors import LimitError
 from veilmine.hiding.default.board import Layout, lay_out
 from veilmine.hiding.default.descent import Descent, Schedule, Terms
 from veilmine.hiding.default.stakes import at_stake
-from veilmine.hiding.default.tableau import Stakes, State
+from veilmine.hiding.default.tableau import Pace, Stakes, State
 from veilmine.hiding.options import Edit
 from veilmine.hiding.problem import Problem
 from veilmine.hiding.rows import rows_holding
@@ -24,6 +27,8 @@ from veilmine.hiding.targets import find_targets
 
 _THREADS = 2
 _MOST_SECONDS, _LOOKS_AT_A_CELL, _USUAL_TRIALS = 12.0, 600, 40
+# A glance takes this share of the budget, if that is at least so many seconds. Costs are in rules.
+_GLANCE, _LEAST_TO_SAVE, _ALIKE = 0.08, 0.2, 0.5
 # On dense data the start decides much: a leaning towards the route by confidence, and a first tail.
 _STARTS = [(1.0, 0.3), (20.0, 0.3), (1.0, 0.1), (2.0, 0.15), (20.0, 0.1), (1.0, 1.0), (0.8, 0.2), (3.0, 0.5)]
 # A board holds a bit for each row and itemset, and some fifty bytes for each cell.
@@ -73,6 +78,40 @@ def _toll(problem: Problem, stakes: Stakes) -> float:
     return 0.01 if problem.edit is Edit.REPLACE else 0.002
 
 
+@dataclass(frozen=True)
+class _Stage:
+    """Several descents from different starts, and then a longer polish of the best."""
+
+    starts: int
+    trials: float
+    quick: list[Pace]
+    long: list[Pace]
+    seconds: float
+
+    @classmethod
+    def within(cls, budget: float, schedule: Schedule, most_starts: float, *, polishes: bool) -> Self:
+        usual = schedule.seconds(schedule.shaping(_USUAL_TRIALS, 1.0))
+        share = budget * (0.6 if polishes else 1.0)
+        starts = _THREADS * int(np.clip(share / usual, 1, most_starts))
+        trials = float(np.clip(_USUAL_TRIALS * share * _THREADS / starts / usual, 5, 400))
+        each_step = (schedule.seconds(schedule.polishing(1000)) or math.inf) / 1000
+        quick, long = (schedule.polishing(int(max(40, budget * x / each_step))) for x in (0.2 / starts, 0.3))
+        each_start = schedule.seconds(schedule.shaping(trials, 1.0) + quick)
+        return cls(starts, trials, quick, long, starts * each_start + _THREADS * schedule.seconds(long))
+
+
+def _stages(problem: Problem, layout: Layout, schedule: Schedule, effort: float, owed: float) -> list[_Stage]:
+    """The whole search; and before it a glance, where that can be much shorter."""
+    budget = effort * min(_MOST_SECONDS, _LOOKS_AT_A_CELL * len(layout.items) * schedule.trial_seconds)
+    # Withholding has no choice of items, so it has few local optima to search among.
+    budget /= 4 if problem.withholds else 1
+    glance, whole = (
+        _Stage.within(seconds, schedule, 4 * max(1.0, effort), polishes=not owed)
+        for seconds in (budget * _GLANCE, budget)
+    )
+    return [glance, whole] if budget > _LEAST_TO_SAVE and glance.seconds < whole.seconds / 4 else [whole]
+
+
 def search(
     problem: Problem, layout: Layout, doubt: float, effort: float, part: tuple[int, int] = (0, 1)
 ) -> State:
@@ -80,19 +119,8 @@ def search(
     # Each board does its share of what is left.
     terms = Terms(_toll(problem, layout.stakes), doubt, 1 - 1 / (part[1] - part[0]))
     schedule = Schedule(layout, terms)
-    budget = effort * min(_MOST_SECONDS, _LOOKS_AT_A_CELL * len(layout.items) * schedule.trial_seconds)
-    # Withholding has no choice of items, so it has few local optima to search among.
-    budget /= 4 if problem.withholds else 1
-    usual = schedule.seconds(schedule.shaping(_USUAL_TRIALS, 1.0))
-    share = budget * (1.0 if terms.owed else 0.6)
-    starts = _THREADS * int(np.clip(share / usual, 1, 4 * max(1.0, effort)))
-    trials = float(np.clip(_USUAL_TRIALS * share * _THREADS / starts / usual, 5, 400))
-    each_step = (schedule.seconds(schedule.polishing(1000)) or math.inf) / 1000
-    quick, long = (schedule.polishing(int(max(40, budget * x / each_step))) for x in (0.2 / starts, 0.3))
-    total = starts * schedule.seconds(schedule.shaping(trials, 1.0) + quick) + _THREADS * schedule.seconds(
-        long
-    )
-    spent, stopped = [0.0], threading.Event()
+    stages = _stages(problem, layout, schedule, effort, terms.owed)
+    total, spent, stopped = sum(stage.seconds for stage in stages), [0.0], threading.Event()
 
     def tick(seconds: float) -> None:
         if stopped.is_set():
@@ -100,23 +128,30 @@ def search(
         spent.append(seconds)
         problem.progress(min(1.0, (part[0] + sum(spent) / total) / part[1]))
 
-    def first(seed: int, start: tuple[float, float]) -> Descent:
+    def first(stage: _Stage, seed: int, start: tuple[float, float]) -> Descent:
         descent = Descent(layout, schedule, terms, seed, None)
-        descent.run(schedule.shaping(trials, start[1]), start[0], tick)
-        descent.run(quick, 1.0, tick)
+        descent.run(schedule.shaping(stage.trials, start[1]), start[0], tick)
+        descent.run(stage.quick, 1.0, tick)
         return descent
 
-    def refine(seed: int, start: Descent) -> Descent:
+    def refine(stage: _Stage, start: Descent, seed: int) -> Descent:
         descent = Descent(layout, schedule, terms, seed, start.state)
-        descent.run(long, 1.0, tick)
+        descent.run(stage.long, 1.0, tick)
         return descent
 
-    seeds = problem.random.integers(2**63, size=starts + _THREADS).tolist()
+    found: list[Descent] = []
+    # The whole search draws first, so that a glance does not change what it finds.
+    seeds = [problem.random.integers(2**63, size=stage.starts + _THREADS).tolist() for stage in stages[::-1]]
     with ThreadPoolExecutor(_THREADS) as pool:
         try:
-            best = min(pool.map(first, seeds[:starts], itertools.cycle(_STARTS)), key=Descent.cost)
-            best = min([best, *pool.map(refine, seeds[starts:], itertools.repeat(best))], key=Descent.cost)
+            for stage, own in zip(stages, seeds[::-1], strict=True):
+                tried = list(pool.map(partial(first, stage), own[: stage.starts], itertools.cycle(_STARTS)))
+                best = min(tried, key=Descent.cost)
+                found += [best, *pool.map(partial(refine, stage, best), own[stage.starts :])]
+                # Where every start ends alike and polishing gains nothing, there is little left to find.
+                if np.ptp([descent.cost() for descent in tried + found]) < _ALIKE:
+                    break
         finally:
             # After Ctrl-C or a failure, the other thread ends with its round.
             stopped.set()
-    return best.state
+    return min(found, key=Descent.cost).state

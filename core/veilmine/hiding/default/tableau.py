@@ -1,4 +1,7 @@
-"""The arrays that the default hider's inner loops work on. A *node* is an itemset whose count is tracked."""
+"""The arrays that the default hider's inner loops work on. A *node* is an itemset whose count is tracked.
+
+`kernels.descend` passes the fields by their places, so a change of order here needs one there.
+"""
 
 from typing import NamedTuple
 

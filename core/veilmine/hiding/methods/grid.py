@@ -7,7 +7,7 @@ import numpy as np
 from veilmine.arrays import Bools, Bytes, Floats, Ints
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.hiding.lattices import PAD
-from veilmine.hiding.rows import cells_of, with_cells
+from veilmine.hiding.rows import cells_of, in_one_only, with_cells
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -117,7 +117,7 @@ class Grid:
 
     def result(self) -> Sanitized:
         data: Dataset = self.state.data
-        data = with_cells(data, np.setxor1d(cells_of(data), self.changed_cells(), assume_unique=True))
+        data = with_cells(data, in_one_only(cells_of(data), self.changed_cells()))
         left = np.flatnonzero(self.holds(()))
         return Sanitized(self.state.kept[left], data.take(left))
 
