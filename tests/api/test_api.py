@@ -121,3 +121,9 @@ def test_every_option_is_a_keyword():
         for field in fields(kind)
     }
     assert HidingKeywords.__annotations__.keys() == options - {"sensitive"}
+
+
+def test_released_baskets_keep_their_order_and_those_with_no_item(tmp_path):
+    (path := tmp_path / "in.dat").write_text("b a\n?\nc\n?\n" + "d\n" * 9)
+    hidden = veilmine.hide(path, "a => b", min_support=0.5, min_confidence=0.5, missing="?")
+    assert hidden.release["in.dat"]["items"].to_list() == [["a", "b"], [], ["c"], [], *[["d"]] * 9]

@@ -1,5 +1,6 @@
 """CAHD, the randomised schemes and RobFrugal."""
 
+import csv
 import json
 import random
 from collections import Counter
@@ -13,6 +14,7 @@ from naive import frequent_itemsets
 from veilmine.data.dataset import Dataset
 from veilmine.errors import InputError, LimitError
 from veilmine.records import robfrugal
+from veilmine.records.baskets import BasketFile
 from veilmine.records.options import Method
 from veilmine.records.randomize import Z_95, CorrectingCounter, Scheme, randomize
 
@@ -197,3 +199,9 @@ def test_robfrugal_exchanges_items_so_that_no_row_holds_a_group():
     assert encoded.weak_groups == 0
     assert dict(zip(encoded.key.names, encoded.key.fakes, strict=True)) == {"a": 0, "b": 0, "c": 4, "d": 4}
     assert sorted(encoded.data.item_counts) == [9, 9, 10, 10]
+
+
+@pytest.mark.parametrize("rows", [[], [[]], [[], ["b", "a,1"], [], [], ["b"], []]])
+def test_empty_rows_are_written_as_empty_lines(tmp_path, rows):
+    path = BasketFile("out.csv", ",").write(tmp_path, Dataset.from_baskets(rows))
+    assert list(csv.reader(path.read_text().splitlines())) == [sorted(row) for row in rows]

@@ -97,6 +97,18 @@ def test_scaling_keeps_the_order_of_distances(perturb):
         perturb(measurements(2001), "mds")
 
 
+def test_scaling_fits_as_well_as_scikit_learn_even_with_ties_and_equal_rows():
+    from sklearn.manifold import MDS
+
+    data = np.random.default_rng(0).integers(4, size=(60, 5)).astype(float)
+    data = np.vstack([data, data[:5]]) - data.mean(axis=0)
+    ours = numeric.scale_by_ranks(data, 2, np.random.default_rng(0))
+    theirs = MDS(2, metric_mds=False, init="classical_mds", max_iter=50).fit_transform(data)
+    fits = [spearmanr(pdist(points), pdist(data)).statistic for points in (ours, theirs, data[:, :2])]
+    assert fits[0] > fits[1] - 0.01 > fits[2]
+    assert ours[-5:] == pytest.approx(ours[:5], abs=1e-3)
+
+
 def test_condensation_keeps_the_covariance_and_no_row(run, save, load):
     data = measurements(3007)
     out = run(

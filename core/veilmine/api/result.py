@@ -61,7 +61,15 @@ def released_frames(out: Path, reading: InputOptions) -> dict[str, pl.DataFrame]
 
 def _frame(path: Path, reading: InputOptions) -> pl.DataFrame:
     if holds_baskets(path, reading):
-        return pl.Series("items", read(path, reading).dataset.baskets(), dtype=pl.List(pl.String)).to_frame()
+        data = read(path, reading).dataset
+        cells = pl.DataFrame(
+            {"row": data.row_ids, "items": pl.Series(data.names, dtype=pl.String)[data.entries]}
+        )
+        baskets = cells.group_by("row").agg("items")
+        rows = pl.select(row=pl.int_range(data.rows, dtype=pl.Int32))
+        return rows.join(baskets, on="row", how="left", maintain_order="left").select(
+            pl.col("items").fill_null([])
+        )
     table = open_table(path, InputOptions(encoding=reading.encoding))
     cells = table.load(range(len(table.header)))
     return cells.rename(dict(zip(cells.columns, table.header, strict=True)))

@@ -42,17 +42,20 @@ def anonymize(
 ) -> None:
     """Write a release in which each patient hides among at least K."""
     from veilmine.data.read import read
-    from veilmine.jobs.anonymize import anonymize_baskets, anonymize_source
 
     if isinstance(anonymity, int) != bool(sensitive_item):
         raise InputError("Give either --quasi-identifiers, for a table, or --sensitive-item, for baskets.")
     with terminal.progress() as report:
         report(f"Anonymising {data.name}", 0, None)
         if isinstance(anonymity, int):
+            from veilmine.jobs.anonymize_baskets import anonymize_baskets
+
             account = anonymize_baskets(
                 data.name, read(data, reading), sensitive_item or (), anonymity, out, seed
             )
         else:
+            from veilmine.jobs.anonymize import anonymize_source
+
             account = anonymize_source(data.name, read(data, anonymity.reading(reading)), anonymity, out)
     _show(account, out)
 

@@ -28,10 +28,8 @@ def join(paths: Sequence[Path], options: InputOptions, target: Path, seed: int |
     keys = [item_key(column) for column in columns]
     if clash := next((column for column in columns if keys.count(item_key(column)) > 1), None):
         raise refusal(f"Two sites both have a column {clash!r}. Rename it at one, or leave it out there.")
-    ids = [part.identifiers() for part in parts]
-    shared = sorted(set(ids[0]).intersection(*ids[1:]))
-    rows = [_places(own, shared) for own in ids]
-    order = np.argsort(random_words(len(shared), seed, b"order"))
+    rows = _shared_rows(parts)
+    order = np.argsort(random_words(len(rows[0]), seed, b"order"))
     if seed is not None:
         # Pseudonyms differ at every run, so an order that is to repeat must start from what the rows hold.
         held = _side_by_side(
@@ -66,8 +64,15 @@ def _read_part(path: Path, options: InputOptions) -> TableSource:
         return read_release(path, path.name, options)
 
 
-def _places(ids: Sequence[str], wanted: Sequence[str]) -> Ints:
-    return pl.Series(wanted, dtype=pl.Enum(ids)).to_physical().cast(pl.Int64).to_numpy()
+def _shared_rows(parts: Sequence[Source]) -> list[Ints]:
+    """Each part's row for each identifier that all of them have."""
+    shared, *others = (
+        pl.Series("id", part.identifiers(), pl.String).to_frame().with_row_index(str(at))
+        for at, part in enumerate(parts)
+    )
+    for other in others:
+        shared = shared.join(other, on="id", maintain_order="left")
+    return [rows.cast(pl.Int64).to_numpy() for rows in shared.drop("id")]
 
 
 def _side_by_side(pieces: Sequence[Dataset]) -> Dataset:

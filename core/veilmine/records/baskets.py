@@ -15,6 +15,7 @@ from veilmine.data.options import InputOptions
 from veilmine.data.source import Source
 
 MAX_ENTRIES = 50_000_000
+_WORDS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,13 @@ class BasketFile:
         names = data.names
         if self.separator != " ":
             names = tuple(unparse([[name]], self.separator)[:-1] for name in names)
-        cells = pl.DataFrame(
-            {"row": data.row_ids, "item": pl.Series(names, dtype=pl.String).gather(data.entries)}
-        )
-        joined = cells.group_by("row", maintain_order=True).agg(pl.col("item").str.join(self.separator))
-        lines = pl.repeat("", data.rows, eager=True).scatter(joined["row"], joined["item"])
-        content = text.encode((lines + "\n").str.join("").item(), self.encoding)
+        # Each name as it is written before another, and then at the end of its line; and an empty line.
+        words = pl.Series([*(name + end for end in (self.separator, "\n") for name in names), "\n"])
+        codes, filled = data.entries.copy(), data.lengths > 0
+        codes[data.starts[1:][filled] - 1] += len(names)
+        codes = np.insert(codes, data.starts[1:][~filled], len(words) - 1)
+        runs = np.array_split(codes, len(codes) // _WORDS_AT_ONCE + 1)
+        content = text.encode("".join(words.gather(run).str.join("").item() for run in runs), self.encoding)
         text.save(path := folder / self.name, content, zipped=text.is_zipped(self.name))
         return path
 

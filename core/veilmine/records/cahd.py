@@ -10,11 +10,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from veilmine.arrays import Bools, Ints
 from veilmine.data.dataset import Dataset
 from veilmine.data.source import Source
-from veilmine.data.text import extra, refusal
+from veilmine.data.text import refusal
 from veilmine.errors import InputError, NotHiddenError
 from veilmine.mining.syntax import matching_any
 from veilmine.records.columns import Tally
@@ -36,10 +38,9 @@ class Groups:
 
     def link_error(self) -> float:
         """How far an analyst's counts of (ordinary item, sensitive item) are off, as a share of their sum."""
-        sparse, rows = extra("scipy.sparse", "records"), len(self.of_rows)
         ordinary, sensitive = _matrix(self.ordinary), _matrix(self.sensitive)
         weights = np.bincount(self.of_rows)[self.of_rows] ** -0.5
-        groups = sparse.csr_array((weights, (self.of_rows, np.arange(rows))))
+        groups = sparse.csr_array((weights, (self.of_rows, np.arange(len(weights)))))
         true, guess = ordinary.T @ sensitive, (groups @ ordinary).T @ (groups @ sensitive)
         return float(abs(guess - true).sum() / max(true.sum(), 1))
 
@@ -84,14 +85,14 @@ def group(data: Dataset, marked: Bools, k: int) -> Groups:
 
 def _matrix(data: Dataset) -> Any:
     cells = (np.ones(len(data.entries)), data.entries, data.starts)
-    return extra("scipy.sparse", "records").csr_array(cells, shape=(data.rows, len(data.names)))
+    return sparse.csr_array(cells, shape=(data.rows, len(data.names)))
 
 
 def _band_order(data: Dataset) -> Ints:
     """Reverse Cuthill-McKee on the graph of rows and items: that of rows alone would be nearly complete."""
-    sparse, matrix = extra("scipy.sparse", "records"), _matrix(data)
+    matrix = _matrix(data)
     graph = sparse.block_array([[None, matrix], [matrix.T, None]], format="csr")
-    order: Ints = extra("scipy.sparse.csgraph", "records").reverse_cuthill_mckee(graph, symmetric_mode=True)
+    order: Ints = reverse_cuthill_mckee(graph, symmetric_mode=True)
     return order[order < data.rows]
 
 

@@ -1,18 +1,17 @@
 """Perturbs measurements: a row for each patient, in standard deviations from each column's mean."""
 
 import math
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from veilmine.arrays import Floats, Ints
-from veilmine.data.text import extra
 from veilmine.errors import LimitError
 from veilmine.records.baskets import shuffled
 from veilmine.records.options import Method, PerturbOptions, require
 
 MAX_SCALED_ROWS = 2000
+_SCALING_STEPS, _LEAST_GAIN = 50, 1e-6
 _NEIGHBOURHOOD = 1024
 _CELLS_A_BIN, _MOST_STEPS = 10, 1000
 
@@ -67,15 +66,33 @@ def scale_by_ranks(data: Floats, rank: int, random: np.random.Generator) -> Floa
         raise LimitError(
             f"--method mds compares every pair of rows, and takes at most {MAX_SCALED_ROWS:,}. Use a sample."
         )
-    scaling = extra("sklearn.manifold", "records").MDS(
-        rank, metric_mds=False, init="classical_mds", max_iter=50
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # it takes a square table for a table of distances
-        points: Floats = scaling.fit_transform(data)
+    points = _smacof(data, rank)
     # A secret turn, or the coordinates would lie along the data's principal axes.
     turned: Floats = points @ np.linalg.qr(random.standard_normal((rank, rank)))[0] / points.std()
     return turned
+
+
+def _smacof(data: Floats, rank: int) -> Floats:
+    """From the principal axes: fit rising targets to the distances, and move the points towards those.
+
+    The pairs are put in order once. scikit-learn does that at every step, which takes most of its time.
+    """
+    from scipy.optimize import isotonic_regression
+    from scipy.spatial.distance import pdist, squareform
+
+    _, ranks, ties = np.unique(pdist(data), return_inverse=True, return_counts=True)
+    points: Floats = data @ np.linalg.svd(data, full_matrices=False)[2][:rank].T
+    stress = math.inf
+    for _ in range(_SCALING_STEPS):
+        distances = pdist(points)
+        targets = isotonic_regression(np.bincount(ranks, distances) / ties, weights=ties).x[ranks]
+        before, stress = stress, 1 - (targets @ targets) / (distances @ distances)
+        if before - stress < _LEAST_GAIN:
+            break
+        pulls = squareform(targets / np.maximum(distances, 1e-12))
+        points = pulls.sum(axis=1, keepdims=True) * points - pulls @ points
+        points /= points.std()
+    return points
 
 
 def condense(data: Floats, k: int, random: np.random.Generator) -> Floats:
