@@ -27,12 +27,19 @@ class DaskCluster:
         self.settings = {"scheduler": f"tls://127.0.0.1:{self.port}", **make_certificates(folder)}
 
     def __enter__(self):
-        self.scheduler = self._start(0, "Scheduler at")
+        self.start_scheduler()
         return self
 
     def __exit__(self, *_):
         for process in self.processes:
             self.kill(process)
+
+    def start_scheduler(self):
+        self.scheduler = self._start(0, "Scheduler at")
+
+    @property
+    def workers(self):
+        return [one for one in self.processes if one is not self.scheduler and one.poll() is None]
 
     def add_workers(self, processes=1, *flags):
         """Later flags override the manual's."""

@@ -24,10 +24,19 @@ from veilmine_party.scale.partitions import Partitions
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def scheduler(tmp_path_factory):
     with DaskCluster(tmp_path_factory.mktemp("dask")) as cluster:
-        cluster.add_workers(1, "--no-nanny", "--nthreads", "2")
         yield cluster
+
+
+@pytest.fixture
+def cluster(scheduler):
+    """Mends what an earlier test killed."""
+    if scheduler.scheduler.poll() is not None:
+        scheduler.start_scheduler()
+    if not scheduler.workers:
+        scheduler.add_workers(1, "--no-nanny", "--nthreads", "2")
+    return scheduler
 
 
 @pytest.fixture
@@ -224,9 +233,9 @@ def test_a_worker_that_listens_without_tls_gets_no_task(cluster, tmp_path):
     keys = security(cluster, require_encryption=False)
 
     async def job(workers):
-        scheduler = cluster.settings["scheduler"]
+        address = cluster.settings["scheduler"]
         async with distributed.Worker(
-            scheduler, protocol="tcp", security=keys, local_directory=str(tmp_path), **LOOPBACK
+            address, protocol="tcp", security=keys, local_directory=str(tmp_path), **LOOPBACK
         ) as plain:
             with pytest.raises(MemberError, match="listens without TLS"):
                 await workers.each(abs, range(100_000))
@@ -236,13 +245,12 @@ def test_a_worker_that_listens_without_tls_gets_no_task(cluster, tmp_path):
 
 
 def test_a_study_that_loses_its_cluster_stops_and_resumes_without_it(hub, cluster, monkeypatch):
-    """This ends the cluster, so it comes last."""
     north, count = hub.sites[0], Partitions.count
     north.configure(cluster=cluster.settings | {"patience": 2})
 
     async def kill_and_count(self, names, candidates):
         if candidates.shape[1] == 3:
-            for worker in cluster.processes[1:]:
+            for worker in cluster.workers:
                 cluster.kill(worker)
         return await count(self, names, candidates)
 
@@ -256,3 +264,15 @@ def test_a_study_that_loses_its_cluster_stops_and_resumes_without_it(hub, cluste
     north.configure(cluster=None)
     north.offer(pl.read_parquet(sorted((north.home / "visits").rglob("*.parquet"))).to_dicts())
     assert conduct(hub, study) == expected_itemsets(hub.rows)
+
+
+def test_a_lost_scheduler_stops_the_study_with_one_plain_line(hub, cluster):
+    north, south = hub.start().sites
+    run = hub.run(study := hub.study())
+    north.party("approve", north.asked(study, "study"))
+    until(lambda: "waiting for the other sites" in north.stage(study))
+    for process in (cluster.scheduler, *cluster.workers):
+        cluster.kill(process)
+    south.party("approve", south.asked(study, "study"))
+    assert "north: The site's own cluster is not ready" in run.ended(exits=4)
+    assert all(line.startswith('{"time"') for line in north.node.stop().splitlines())

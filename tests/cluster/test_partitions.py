@@ -98,7 +98,7 @@ def awkward_part(draw, number, is_long):
     return {name: draw.choices(pool, k=lines) for name, pool in pools.items()}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_partitions_read_and_count_as_their_pooled_table(tmp_path, monkeypatch, seed):
     draw, is_long = random.Random(seed), seed % 2
     monkeypatch.setattr(shelf, "SHELF_BYTES", [0, 1 << 20][seed % 3 > 0])

@@ -24,7 +24,7 @@ _LOGS = {"_delta_log", ".hoodie", "_spark_metadata"}
 
 
 @contextmanager
-def _undamaged() -> Iterator[None]:
+def undamaged() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -35,13 +35,13 @@ class _Scanned(Table):
     """Only the columns that are loaded are unpacked, so damage may show only then."""
 
     def load(self, positions: Sequence[int]) -> pl.DataFrame:
-        with _undamaged():
+        with undamaged():
             return super().load(positions)
 
 
 def read_parquet(data: bytes | Path, fixed: Sequence[tuple[str, str | None]] = ()) -> Table:
     """`fixed` gives more columns, with one value each. A column that the file holds takes precedence."""
-    with _undamaged():
+    with undamaged():
         table = from_polars(pl.scan_parquet(data, glob=False, hive_partitioning=False))
     added = [(name, value) for name, value in fixed if item_key(name) not in map(item_key, table.header)]
     cells = {str(at): pl.lit(value, pl.String) for at, (_, value) in enumerate(added, len(table.header))}

@@ -43,8 +43,9 @@ class ClusterExecutor(Executor):
         self._client: Any = None
         self._watching: asyncio.Task[None] | None = None
         # Dask writes to standard error in a format of its own. What matters becomes an error here.
-        for name in ("distributed", "tornado"):
-            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        for name in [*logging.root.manager.loggerDict]:
+            if name.startswith(("distributed", "tornado")):
+                logging.getLogger(name).disabled = True
         warnings.filterwarnings("ignore", module="distributed")
 
     async def __aenter__(self) -> Self:

@@ -79,6 +79,8 @@ class Partitions:
         answers = await self._workers.each(shelf.survey, map(Task, self._pieces))
         surveys = [survey for survey, _ in answers]
         if reason := await asyncio.to_thread(why_not_apart, surveys):
+            # The node will need the room.
+            shelf.clear()
             raise NotApartError(reason)
         if (rows := sum(survey.rows for survey in surveys)) > MAX_ROWS:
             raise LimitError.for_all(f"A study may have at most {MAX_ROWS:,} rows. Choose a smaller cohort.")

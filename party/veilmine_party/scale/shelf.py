@@ -11,7 +11,7 @@ from veilmine.arrays import Ints, Words
 from veilmine.data import text
 from veilmine.data.dataset import Dataset
 from veilmine.data.options import InputOptions
-from veilmine.data.parquet import Partition
+from veilmine.data.parquet import Partition, undamaged
 from veilmine.data.schema import Site
 from veilmine.data.survey import Lines, Part, Survey
 from veilmine.errors import MemberError
@@ -59,7 +59,7 @@ _lock = threading.Lock()
 def survey(task: Task) -> tuple[Survey, bytes]:
     part, digest = _read(task.piece)
     _put(task.piece, _held(part.lines()))
-    with text.naming(task.piece.partition.path):
+    with text.naming(task.piece.partition.path), undamaged():
         return part.survey(), digest
 
 
