@@ -90,10 +90,12 @@ def _matrix(data: Dataset) -> Any:
 
 def _band_order(data: Dataset) -> Ints:
     """Reverse Cuthill-McKee on the graph of rows and items: that of rows alone would be nearly complete."""
-    matrix = _matrix(data)
+    # SciPy sorts each item's rows by length, by insertion. That is quadratic unless they come in order.
+    by_length = np.argsort(data.lengths, kind="stable")
+    matrix = _matrix(data.take(by_length))
     graph = sparse.block_array([[None, matrix], [matrix.T, None]], format="csr")
     order: Ints = reverse_cuthill_mckee(graph, symmetric_mode=True)
-    return order[order < data.rows]
+    return by_length[order[order < data.rows]]
 
 
 def _sets(data: Dataset) -> list[frozenset[int]]:
