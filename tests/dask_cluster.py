@@ -13,6 +13,8 @@ from consortium import free_port, until
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "cluster.md").read_text()
 CERTIFICATES, COMMANDS = re.findall(r"```sh\n(.*?)```", MANUAL, re.S)
+SCHEDULER, EXPORT, WORKER = COMMANDS.replace("\\\n", "").splitlines()
+ENVIRONMENT = dict(setting.split("=") for setting in EXPORT.split()[1:])
 
 
 def make_certificates(folder):
@@ -35,7 +37,7 @@ class DaskCluster:
             self.kill(process)
 
     def start_scheduler(self):
-        self.scheduler = self._start(0, "Scheduler at")
+        self.scheduler = self._start(SCHEDULER, "Scheduler at")
 
     @property
     def workers(self):
@@ -43,7 +45,7 @@ class DaskCluster:
 
     def add_workers(self, processes=1, *flags):
         """Later flags override the manual's."""
-        return self._start(1, "Starting established connection", processes, flags)
+        return self._start(WORKER, "Starting established connection", processes, flags)
 
     def kill(self, process):
         if process.poll() is None:
@@ -55,7 +57,7 @@ class DaskCluster:
         return "".join(path.read_text() for path in self.folder.glob("*.log"))
 
     def _start(self, command, ready, processes=1, flags=()):
-        line = Template(COMMANDS.replace("\\\n", "").splitlines()[command])
+        line = Template(command)
         filled = line.substitute(SCHEDULER="127.0.0.1", WORKER="127.0.0.1", PORT=self.port, CORES=processes)
         program, *arguments = shlex.split(filled)
         log = self.folder / f"{len(self.processes)}.log"
@@ -63,7 +65,7 @@ class DaskCluster:
             process = subprocess.Popen(
                 [Path(sys.executable).with_name(program), *arguments, *flags],
                 cwd=self.folder,
-                env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)},
+                env=os.environ | ENVIRONMENT | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)},
                 stdout=file,
                 stderr=file,
                 start_new_session=True,
