@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from veilmine.data.dataset import Dataset
 from veilmine.data.options import Format
 from veilmine.data.source import Source
 from veilmine.errors import InputError
-from veilmine.hiding.checks.outcome import Outcome
 from veilmine.hiding.lattices import translate
 from veilmine.mining.interest import select
 from veilmine.mining.itemsets import Itemsets
@@ -20,6 +20,9 @@ from veilmine.mining.options import Listing, MiningOptions
 from veilmine.mining.rules import Rules, generate_rules
 from veilmine.mining.scope import Scope
 from veilmine.mining.syntax import matching_any
+
+if TYPE_CHECKING:
+    from veilmine.hiding.checks.outcome import Outcome
 
 Cell = str | int | float | None
 
@@ -80,7 +83,7 @@ class Findings:
     """Those that passed every filter, best first."""
     notes: tuple[str, ...] = ()
     study: StudyFacts | None = None
-    hiding: Outcome | None = None
+    hiding: "Outcome | None" = None
     tables: tuple[FactTable, ...] = ()
     """Further sections, shown as they are."""
     statistics: Mapping[str, Floats] = field(default_factory=dict)
@@ -109,7 +112,7 @@ def findings_of(
     *,
     notes: Iterable[str] = (),
     study: StudyFacts | None = None,
-    hiding: Outcome | None = None,
+    hiding: "Outcome | None" = None,
     tables: Iterable[FactTable] = (),
     one_value_columns: Sequence[str] = (),
     decided: Rules | None = None,

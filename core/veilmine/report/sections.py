@@ -2,16 +2,19 @@
 
 from decimal import ROUND_DOWN, Decimal
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veilmine.hiding.checks.outcome import Outcome, SensitiveRule
 from veilmine.mining.interest import ranking, redundant
 from veilmine.mining.measures import Measures
 from veilmine.mining.options import Rank
 from veilmine.mining.rules import Rules
 from veilmine.report.findings import Cell, FactTable, Findings, Share, StudyFacts
 from veilmine.report.wording import percent
+
+if TYPE_CHECKING:
+    from veilmine.hiding.checks.outcome import Outcome, SensitiveRule
 
 _RULES_SHOWN = 10
 _RULES_A_TURN = 2
@@ -65,7 +68,7 @@ def _rule_lines(rules: Rules) -> tuple[tuple[Cell, ...], ...]:
     return tuple(zip(texts, measures.both.tolist(), confidences, measures.lift().tolist(), strict=True))
 
 
-def hiding_tables(outcome: Outcome | None) -> list[FactTable]:
+def hiding_tables(outcome: "Outcome | None") -> list[FactTable]:
     if not outcome:
         return []
     measures = {
@@ -90,10 +93,10 @@ def hiding_tables(outcome: Outcome | None) -> list[FactTable]:
     ]
 
 
-def _before_and_after(outcome: Outcome) -> FactTable:
+def _before_and_after(outcome: "Outcome") -> FactTable:
     guard = outcome.goal.guard
 
-    def line(rule: SensitiveRule) -> tuple[Cell, ...]:
+    def line(rule: "SensitiveRule") -> tuple[Cell, ...]:
         before, after = rule.before, rule.after
         return (
             rule.text + (" (longer version)" if rule.longer else ""),
@@ -120,7 +123,7 @@ def _rounded_down(share: float) -> Share:
     return Share(exact.quantize(Decimal(10) ** min(-3, exact.adjusted() - 1), ROUND_DOWN))
 
 
-def _returns(outcome: Outcome) -> FactTable:
+def _returns(outcome: "Outcome") -> FactTable:
     known = sorted(
         (r for r in outcome.sensitive if r.returns_at is not None), key=lambda r: r.returns_at or 0
     )

@@ -1,11 +1,14 @@
 """The sentences that the report, the summary and the terminal share."""
 
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from veilmine.hiding.checks.outcome import Outcome
 from veilmine.hiding.options import Edit
 from veilmine.mining.options import Correction, Listing, MiningOptions
 from veilmine.report.findings import Cell, Findings, Share
+
+if TYPE_CHECKING:
+    from veilmine.hiding.checks.outcome import Outcome
 
 _CORRECTIONS = {
     Correction.HOLM: "Holm",
@@ -58,7 +61,7 @@ def headline(findings: Findings) -> str:
     return f"Found no rules, and {found}. {remedy}."
 
 
-def hiding_headline(outcome: Outcome) -> str:
+def hiding_headline(outcome: "Outcome") -> str:
     if not outcome.sensitive:
         return "No sensitive rule could be mined, so there was nothing to hide."
     lost, ghosts = (
