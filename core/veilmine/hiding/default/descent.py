@@ -10,7 +10,6 @@ from veilmine.hiding.default.board import Layout
 from veilmine.hiding.default.kernels import descend
 from veilmine.hiding.default.stakes import select
 from veilmine.hiding.default.tableau import ALL_ROWS, NEVER, Pace, Stakes, State
-from veilmine.hiding.rows import pack
 
 _CACHE_BYTES = 1 << 23
 _ROUNDS, _RAMP_ROUNDS, _STEPS = 30, 8, 50
@@ -115,7 +114,7 @@ class Descent:
             tolls_paid=np.zeros(1),
             urgency=np.full(len(layout.demands.whole), terms.toll),
             prices=layout.counts,
-            watched=words,
+            priced=words,
             scratch=words,
             seed=words,
         )
@@ -130,11 +129,6 @@ class Descent:
         for number, pace in enumerate(paces):
             demands = layout.demands._replace(leaning=leaning if number < len(paces) * 2 / 3 else 1.0)
             stakes = self._near(pace.blur + 6 + self._schedule.need * (0.02 if pace.patience else 0.15))
-            watched = np.zeros(len(state.counts), dtype=bool)
-            watched[ALL_ROWS] = True
-            for nodes in (stakes.whole, stakes.antecedent, demands.whole, demands.antecedent):
-                watched[nodes] = True
-            state.watched[:] = pack(watched)
             edited = np.flatnonzero(state.absent[:-1] != layout.absent[:-1])
             edited = np.append(edited, np.zeros(pace.steps * pace.moves, dtype=np.int64))
             descend(

@@ -87,6 +87,11 @@ def _score(stakes: Stakes, demands: Demands, state: State, pace: Pace, owed: flo
             draw = behind * _random(state.seed, len(prices))
             if draw > most:
                 focus, most = whole, draw
+    for word in range(len(state.priced)):
+        bits, own = np.uint64(0), prices[word << 6 : word + 1 << 6]
+        for bit in range(len(own)):
+            bits |= np.uint64(own[bit] != 0) << np.uint64(bit)
+        state.priced[word] = bits
     return cost, focus
 
 
@@ -101,7 +106,7 @@ def _random(seed: Words, limit: int) -> int:
 def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -> float:
     """Prices, or makes, the move that takes cell `off` from a row and gives it cell `on`. -1 is no cell."""
     held, losing, gaining = state.scratch, board.items[off], board.items[on]
-    kind, sight = board.kinds[row], board.holders[-2] if make else state.watched
+    kind, sight = board.kinds[row], board.holders[-2] if make else state.priced
     for word in range(len(held)):
         changes = board.holders[losing, word] ^ board.holders[gaining, word]
         held[word] = board.held[kind, word] & changes & sight[word]

@@ -77,8 +77,8 @@ class State(NamedTuple):
     urgency: Floats
     """Each demand's Lagrange multiplier. It grows while the demand is behind."""
     prices: Floats
-    watched: Words
-    """The nodes that can have a price."""
+    priced: Words
+    """The nodes whose price is not zero."""
     scratch: Words
     seed: Words
 
