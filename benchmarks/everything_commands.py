@@ -227,7 +227,7 @@ LINES = [
     line("hide", "with `--k`", 30_000, hide_anonymously),
     line("hide", "the first run, which compiles", None, partial(hide, form="baskets", first_run=True)),
     line("verify", "three files", 100_000, verify),
-    line("compare", "every hider", 2000, compare, small=500),
+    line("compare", "every hider", 1000, compare, small=500),
     line("anonymize", "wide", 100_000, anonymize),
     line("anonymize", "baskets", 30_000, anonymize_baskets),
     *(

@@ -10,8 +10,6 @@ from everything_inputs import RULES, Patients
 from measure import VEILMINE, Cost, measure
 from secure import require
 
-SMALL = 1000
-
 
 @dataclass(frozen=True)
 class Figures:
@@ -34,7 +32,7 @@ class Line:
         return ", ".join(filter(None, [f"`{self.command}`", self.variant]))
 
 
-def line(command, variant, large, run, small=SMALL):
+def line(command, variant, large, run, small=1000):
     """Without `large`, the command's work does not depend on the data."""
     return Line(command, variant, (small, large, 10 * large) if large else (small,), run)
 

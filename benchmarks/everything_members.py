@@ -7,13 +7,15 @@ from pathlib import Path
 import polars as pl
 from everything_commands import require_hidden, saying
 from everything_inputs import CATEGORIES, MINING, READING, rule, shows
-from everything_lines import SMALL, Figures, line
+from everything_lines import Figures, line
 from measure import LAUNCH, VEILMINE, cost_in, measure
 from secure import require
 
 from consortium import Consortium, Site, StudyFile, free_port, until
 
 SITES = ["north", "south", "east"]
+_STUDIED = {}
+"""For each size, since one study serves three lines."""
 _DRAFT = "--title", "Timing", "--purpose", "A benchmark.", "--dataset", "visits", *READING["wide"], *MINING
 
 
@@ -76,9 +78,6 @@ def operated(patients):
     return figures
 
 
-_STUDIED = {}
-
-
 def studied(bench):
     """The figures of the commands that read data or wait for it, in one study that hides a rule."""
     if (patients := bench.patients) in _STUDIED:
@@ -129,7 +128,7 @@ _LONG = {
 
 LINES = [
     *(
-        line(f"{role} {name}", "", None, lambda bench: operated(bench.patients)[bench.line.command], SMALL)
+        line(f"{role} {name}", "", None, lambda bench: operated(bench.patients)[bench.line.command])
         for role, names in _SHORT.items()
         for name in names
     ),
