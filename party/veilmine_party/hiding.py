@@ -21,6 +21,7 @@ from veilmine.study.study import digest_of
 from veilmine.study.terms import still_exposed
 from veilmine.wire.protocol_pb2 import PlanDigest
 from veilmine_party.counting import Counting
+from veilmine_party.ledger import row_hashes
 from veilmine_party.operator import Operator
 from veilmine_party.sanitizer import Sanitizer
 
@@ -45,6 +46,9 @@ class JointHiding:
             await asyncio.to_thread(self.sanitizer.settle)
             path = self.operator.desk.stage(self.sanitizer.source.release_name)
             written = await asyncio.to_thread(self.sanitizer.write, path, self.counting.pseudonyms())
+            # A resumed proof replays stored verdicts, and a new version of the hider might edit other rows.
+            edits = digest_of(written.kept.astype("<i8").tobytes() + row_hashes(written.data).tobytes())
+            self.operator.desk.pin(f"edits-{attempt}", edits, "This site's edits have changed")
             self.operator.enter("proving")
             exposure, owners = await self._prove(written, goal)
             if not exposure:

@@ -41,6 +41,12 @@ def test_restarts_after_sanitizing_give_the_same_single_release(hub):
     assert not north.release(study) and not south.release(study)
 
     south.offer(rows)
+    # Another seed stands for anything that would make the hider choose other rows, such as an upgrade.
+    south.desk(study).put("seed", (seed := south.desk(study).get("seed")) + 1)
+    with pytest.raises(MemberError, match="south: This site's edits have changed"):
+        hub.conduct(study)
+
+    south.desk(study).put("seed", seed)
     hub.finish(study, hub.run(study))
     assert itemsets_in(study.out) == expected_itemsets(hub.rows)
     hub.conduct(study)
