@@ -15,6 +15,7 @@ import pytest
 from consortium import COLUMNS, command, expected_itemsets, itemsets_in, patients
 from veilmine.data.agreement import on_common_values, spelling_warnings
 from veilmine.data.dataset import Sanitized
+from veilmine.data.draft import draft_schema
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError, MemberError
@@ -176,6 +177,8 @@ def test_commands_read_a_folder_as_spark_writes_it(tmp_path):
     command("mine", folder, *flags, "--out", tmp_path / "out")
     assert itemsets_in(tmp_path / "out") == expected_itemsets(rows)
     assert "drug=5% a/b=c" in read(folder, InputOptions(columns=("drug",))).dataset.names
+
+    assert "[columns.drug]" in draft_schema(folder, InputOptions())
 
     (tmp_path / "rules.txt").write_text("age=old => smoker=yes\n")
     command("hide", folder, *flags, "--sensitive", tmp_path / "rules.txt", "--out", tmp_path / "out")

@@ -14,6 +14,7 @@ from veilmine.data.cells import Cells
 from veilmine.data.dataset import item_key
 from veilmine.data.exports.folder import is_export, open_export
 from veilmine.data.options import Format, InputOptions
+from veilmine.data.parquet import is_partitioned
 from veilmine.data.plan import resolve
 from veilmine.data.read import holds_baskets, open_any
 from veilmine.data.screening import Kind, screen
@@ -30,7 +31,7 @@ def draft_schema(path: Path, options: InputOptions) -> str:
     with naming(path):
         if holds_baskets(path, resolve(options)):
             return _settings(replace(options, format=Format.BASKETS))
-        if is_export(path) and not options.listed:
+        if is_export(path) and not is_partitioned(path) and not options.listed:
             export = open_export(path, options)
             events = tuple(part.columns[0] for part in export.events)
             options = replace(
