@@ -39,6 +39,4 @@ peers:
 
 # About half an hour. Run nothing else meanwhile.
 bench: .venv/.test
-	for name in horizontal vertical blind_hiding hiding algorithms mining loading records; do \
-		$(BIN)/python benchmarks/$$name.py || exit; \
-	done
+	$(BIN)/python benchmarks/run.py
