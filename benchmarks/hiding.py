@@ -19,8 +19,8 @@ from secure import require
 from sanitizing import sanitize
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
-from veilmine.hiding.checks.audit import pool
 from veilmine.hiding.checks.outcome import assess
+from veilmine.hiding.checks.verdicts import pool
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions

@@ -16,7 +16,8 @@ from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError, MemberError, NotHiddenError
-from veilmine.hiding.checks.audit import pool, review, verify
+from veilmine.hiding.checks.review import review
+from veilmine.hiding.checks.verdicts import pool, verify
 from veilmine.hiding.default import hider, optimiser
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import check_plan, make_plan

@@ -10,9 +10,9 @@ import naive
 from veilmine.data.dataset import Dataset
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
-from veilmine.hiding.checks.audit import verify
 from veilmine.hiding.checks.disclosure import publishable
 from veilmine.hiding.checks.outcome import assess
+from veilmine.hiding.checks.verdicts import verify
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.options import Edit, HidingOptions
 from veilmine.mining.counting import mine

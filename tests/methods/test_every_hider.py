@@ -13,7 +13,7 @@ from veilmine.data.read import read
 from veilmine.errors import InputError, NotHiddenError
 from veilmine.hiding.algorithm import Change
 from veilmine.hiding.algorithms import BUILT_IN, require_for_study
-from veilmine.hiding.checks.audit import pool
+from veilmine.hiding.checks.verdicts import pool
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.joint.plan import make_plan
 from veilmine.hiding.options import HidingOptions

@@ -7,7 +7,7 @@ from veilmine.data.source import Source
 from veilmine.errors import InputError
 from veilmine.hiding.algorithm import Change
 from veilmine.hiding.algorithms import find_algorithm
-from veilmine.hiding.checks.audit import review
+from veilmine.hiding.checks.review import review
 from veilmine.hiding.history import EDITS_FILE, continued, lasting_pseudonyms, new_key, save_edits
 from veilmine.hiding.options import HidingOptions
 from veilmine.hiding.release import pose, solve, write_checked

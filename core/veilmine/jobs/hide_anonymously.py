@@ -6,7 +6,7 @@ import numpy as np
 
 from veilmine.data.source import Source
 from veilmine.errors import InputError
-from veilmine.hiding.checks.audit import review
+from veilmine.hiding.checks.review import review
 from veilmine.hiding.options import HidingOptions
 from veilmine.hiding.release import pose, write_checked
 from veilmine.jobs.anonymize import risk_notes, risk_tables

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from veilmine.data.source import Source
 from veilmine.errors import NotHiddenError
-from veilmine.hiding.checks.audit import Verdict, verify
+from veilmine.hiding.checks.verdicts import Verdict, verify
 from veilmine.hiding.goal import Goal
 from veilmine.hiding.options import HidingOptions
 from veilmine.mining.options import MiningOptions

@@ -1,6 +1,6 @@
 """What hiding achieved and what it cost, from the itemsets before and after alone.
 
-`recovery.py` adds what takes rows to measure, and `disclosure.py` picks the rules to publish.
+`review.py` adds what takes rows to measure, and `disclosure.py` picks the rules to publish.
 """
 
 from dataclasses import asdict, dataclass

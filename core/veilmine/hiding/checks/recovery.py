@@ -10,11 +10,12 @@ import numpy as np
 from veilmine.arrays import Floats, Ints
 from veilmine.data.dataset import Dataset
 from veilmine.errors import LimitError
-from veilmine.hiding.checks.outcome import Check, SensitiveRule
+from veilmine.hiding.checks.outcome import Check, SensitiveRule, returns_at, share, standing
 from veilmine.hiding.goal import Goal
+from veilmine.hiding.lattices import PAD
 from veilmine.hiding.readings import at_agreed_thresholds, blank_rows, complete_rows, filled, hidden_values
 from veilmine.hiding.rows import fingerprints
-from veilmine.hiding.targets import find_targets
+from veilmine.hiding.targets import Targets, find_targets
 from veilmine.mining.counting import mine
 from veilmine.mining.rules import generate_rules
 
@@ -28,6 +29,19 @@ def on_a_budget(goal: Goal, data: Dataset) -> Goal:
     items = int((data.item_counts >= goal.lowered.less(REACH).min_count(data.rows)).sum())
     most = min(goal.mining.max_candidates, len(data.names) + comb(items + 1, 2) + _LONGER_CANDIDATES)
     return replace(goal, mining=replace(goal.mining, max_candidates=most))
+
+
+def described(goal: Goal, data: Dataset, old: Targets, new: Targets, rows: int) -> tuple[SensitiveRule, ...]:
+    """The targets as they stood in the data, and as they stand now in this many rows."""
+    rules = []
+    for target, longer in enumerate(old.longer(goal, data.names).tolist()):
+        is_rule = old.antecedent[target, 0] != PAD
+        before = standing(old.counts[target], old.antecedent_counts[target] * is_rule, data.rows)
+        after = standing(new.counts[target], new.antecedent_counts[target] * is_rule, rows)
+        rules.append(
+            SensitiveRule(old.text(target, data.names), longer, before, after, returns_at(goal, after))
+        )
+    return tuple(sorted(rules, key=lambda rule: (rule.longer, -rule.before.count)))
 
 
 def with_company(rules: tuple[SensitiveRule, ...], data: Dataset, goal: Goal) -> tuple[SensitiveRule, ...]:
@@ -87,6 +101,6 @@ def _showing(data: Dataset, goal: Goal) -> int:
     return int(find_targets(data, agreed).unmet(agreed.guard, data.rows).sum())
 
 
-def unique_rows(data: Dataset) -> int:
-    """How many rows share their items with no other row."""
-    return int((np.unique(fingerprints(data), return_counts=True)[1] == 1).sum())
+def unique_rows(data: Dataset) -> float:
+    """The share of the rows whose items no other row has."""
+    return share((np.unique(fingerprints(data), return_counts=True)[1] == 1).sum(), data.rows)
