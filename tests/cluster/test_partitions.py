@@ -3,9 +3,11 @@
 import asyncio
 import os
 import random
+from datetime import date
 from fractions import Fraction
 from itertools import combinations
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import numpy as np
 import polars as pl
@@ -119,6 +121,37 @@ def test_partitions_read_and_count_as_their_pooled_table(tmp_path, monkeypatch, 
     assert told[0] == told[1]
 
 
+TYPED = {
+    "grade": ([1, 4, -9], [pl.Int8, pl.Float64, pl.String]),
+    "smoker": ([True, False], [pl.Boolean, pl.String]),
+    "seen": ([date(2020, 1, 31), date(2021, 2, 3)], [pl.Date, pl.String]),
+    "drug": (["no", "5% a/b=c", "ü"], [pl.Categorical, pl.String]),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_typed_files_in_hive_folders_count_as_their_rows(tmp_path, seed):
+    draw, key, rows = random.Random(seed), [*TYPED][seed], []
+    for at in range(6):
+        value = draw.choice([*TYPED[key][0], None])
+        own = [
+            {name: draw.choice([*pool, None]) for name, (pool, _) in TYPED.items()} | {key: value, "n": at}
+            for _ in range(draw.choice([0, 5, 20]))
+        ]
+        columns = [
+            pl.Series(name, [row[name] for row in own], kinds[0]).cast(draw.choice(kinds))
+            for name, (_, kinds) in draw.sample([*TYPED.items()], len(TYPED))
+            if name != key or at % 2
+        ]
+        text = "__HIVE_DEFAULT_PARTITION__" if value is None else quote(str(value).lower(), safe="")
+        (folder := tmp_path / "parts" / f"n={at}" / f"{key}={text}").mkdir(parents=True)
+        pl.DataFrame(columns).write_parquet(folder / "0.parquet")
+        rows += own
+    held = hold(tmp_path, "parts", columns=(*TYPED, "n"), missing=("-9",), ignore_values=("no",))
+    items = [{f"{n}={v}".lower() for n, v in row.items() if v not in (None, -9, "no")} for row in rows]
+    check_counts(held.partitions, read(items, InputOptions()))
+
+
 @pytest.mark.parametrize(
     ("first", "second", "flags", "reason"),
     [
@@ -193,6 +226,9 @@ def test_commands_read_a_folder_as_spark_writes_it(tmp_path):
         ("01.parquet", b"", "damaged"),
         ("01.parquet", pl.DataFrame({"b": [1]}), "same columns"),
         ("_delta_log/0.json", b"{}", "Delta Lake"),
+        ("metadata/v1.metadata.json", b"{}", "Iceberg"),
+        ("a=caf%E9/0.parquet", pl.DataFrame({"a": ["x"]}), "not UTF-8"),
+        (os.fsdecode(b"a=caf\xe9/0.parquet"), b"", "not UTF-8"),
         ("_temporary/0/part-1.parquet", b"", "not finished"),
     ],
 )
@@ -204,3 +240,22 @@ def test_a_folder_that_may_not_be_the_whole_table_is_refused(tmp_path, name, con
         with pytest.raises(InputError, match=cause) as refused:
             hold(tmp_path, "parts", **flags)
         assert str(tmp_path) not in refused.value.public
+
+
+@pytest.mark.parametrize(("link", "target"), [("latest.parquet", "00.parquet"), ("again", ".")])
+def test_a_link_does_not_count_rows_twice(tmp_path, link, target):
+    write(tmp_path, {"a": ["x"]})
+    (tmp_path / "parts" / "elsewhere.parquet").symlink_to(tmp_path / "whole.parquet")
+    assert hold(tmp_path, "parts", columns=("a",)).source.dataset.rows == 2
+    (tmp_path / "parts" / link).symlink_to(target)
+    with pytest.raises(InputError, match="count twice"):
+        hold(tmp_path, "parts", columns=("a",))
+
+
+def test_a_file_of_nothing_but_lists_still_has_rows(tmp_path):
+    for ward, rows in (("a", 3), ("b", 0), ("c", 2)):
+        (folder := tmp_path / "parts" / f"ward={ward}").mkdir(parents=True)
+        pl.DataFrame({"codes": [[1]] * 3}).head(rows).write_parquet(folder / "0.parquet")
+    for flags in ({}, {"columns": ("ward",)}):
+        data = hold(tmp_path, "parts", **flags).source.dataset
+        assert (data.names, data.item_counts.tolist()) == (("ward=a", "ward=c"), [3, 2])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote_to_bytes
 
 import polars as pl
 
@@ -42,10 +42,11 @@ class _Scanned(Table):
 def read_parquet(data: bytes | Path, fixed: Sequence[tuple[str, str | None]] = ()) -> Table:
     """`fixed` gives more columns, with one value each. A column that the file holds takes precedence."""
     with undamaged():
-        table = from_polars(pl.scan_parquet(data, glob=False, hive_partitioning=False))
-    added = [(name, value) for name, value in fixed if item_key(name) not in map(item_key, table.header)]
-    cells = {str(at): pl.lit(value, pl.String) for at, (_, value) in enumerate(added, len(table.header))}
-    return _Scanned(table.lines.with_columns(**cells), (*table.header, *(name for name, _ in added)))
+        lines = pl.scan_parquet(data, glob=False, hive_partitioning=False)
+        held = set(map(item_key, from_polars(lines).header))
+        added = (pl.lit(value, pl.String).alias(name) for name, value in fixed if item_key(name) not in held)
+        table = from_polars(lines.with_columns(added))
+    return _Scanned(table.lines, table.header)
 
 
 @dataclass(frozen=True)
@@ -81,17 +82,30 @@ def is_partitioned(path: Path) -> bool:
 
 def list_partitions(folder: Path) -> list[Partition]:
     """A file that is passed over could hold rows, so any other than a writer's own marks is refused."""
-    partitions = []
+    partitions: dict[str, Partition] = {}
     for path in _files(folder, strict=True):
+        within = path.relative_to(folder)
         if not _is_parquet(path):
             if path.name.endswith("_$folder$"):
                 continue
-            raise refusal("A folder of Parquet files may hold nothing else. Move it out.", f"{path.name}:")
-        pairs = (name.split("=", 1) for name in path.relative_to(folder).parts[:-1] if "=" in name)
-        fixed = {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
+            raise refusal("A folder of Parquet files may hold nothing else. Move it out.", f"{within}:")
+        if (real := os.path.realpath(path)) in partitions:
+            raise refusal(
+                "A link puts one file in the folder twice, so its rows would count twice. Remove the link.",
+                f"{within} is {partitions[real].path}:",
+            )
         stat = path.stat()
-        partitions.append(Partition(path.absolute(), tuple(fixed.items()), stat.st_size, stat.st_mtime_ns))
-    return partitions
+        partitions[real] = Partition(path.absolute(), _fixed(within), stat.st_size, stat.st_mtime_ns)
+    return list(partitions.values())
+
+
+def _fixed(within: Path) -> tuple[tuple[str, str | None], ...]:
+    pairs = (name.split("=", 1) for name in within.parts[:-1] if "=" in name)
+    try:
+        texts = ([unquote_to_bytes(text).decode() for text in pair] for pair in pairs)
+        return tuple({name: None if value == _NO_VALUE else value for name, value in texts}.items())
+    except UnicodeError:
+        raise refusal("A folder's name is not UTF-8 text. Rename it.", f"{str(within.parent)!a}:") from None
 
 
 def header_of(partitions: Sequence[Partition]) -> tuple[str, ...]:
@@ -116,12 +130,17 @@ def _files(folder: Path, *, strict: bool = False) -> Iterator[Path]:
             raise refusal("A folder cannot be read. Check its permissions.", f"{error.filename}:")
 
     for place, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
-        if strict and (_LOGS & {*folders} or any(name.startswith("_committed_") for name in files)):
-            raise refusal("This table has a log, as in Delta Lake or Hudi. Export it as plain Parquet.")
+        if strict and _has_log(Path(place), [*folders, *files]):
+            raise refusal("This table has a log, as in Delta Lake or Iceberg. Export it as plain Parquet.")
         if strict and "_temporary" in folders and any(_files(Path(place, "_temporary"))):
             raise refusal("The folder's `_temporary` shows that its writer has not finished. Export it anew.")
         folders[:] = sorted(name for name in folders if not _is_hidden(name))
         yield from (Path(place, name) for name in sorted(files) if not _is_hidden(name))
+
+
+def _has_log(place: Path, names: Sequence[str]) -> bool:
+    is_iceberg = "metadata" in names and any(place.glob("metadata/*.metadata.json*"))
+    return is_iceberg or any(name in _LOGS or name.startswith("_committed_") for name in names)
 
 
 def _is_hidden(name: str) -> bool:
