@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,15 +11,16 @@ from veilmine.arrays import Words
 from veilmine.data.dataset import item_key
 from veilmine.data.options import Format, InputOptions
 from veilmine.data.plan import resolve, schema_of
-from veilmine.data.read import find_partitioned, read
+from veilmine.data.read import find_partitioned, holds_baskets, open_any, read
+from veilmine.data.selection import Selection
 from veilmine.data.source import Source
 from veilmine.data.text import naming
 from veilmine.errors import InputError
 from veilmine.protocols.workers import Workers
 from veilmine.study.terms import Terms
-from veilmine_party.config import Data, SiteConfig
+from veilmine_party.config import ALL_COLUMNS, Data, SiteConfig
 from veilmine_party.ledger import Entry, row_hashes
-from veilmine_party.policy import check_reading, private_rules_for
+from veilmine_party.policy import check_offered, check_reading, private_rules_for
 from veilmine_party.scale.partitions import NotApartError, Partitions
 
 
@@ -50,7 +53,13 @@ class Holding:
             return cls(source, partitions, rules, digest.hexdigest(), entry)
 
         def gathered() -> "Holding":
-            source = read(path, options, only_present=terms.vertical, mapping=mapping, names=data.names)
+            try:
+                source = read(path, options, only_present=terms.vertical, mapping=mapping, names=data.names)
+            except InputError:
+                # Otherwise, whether a reading fails would tell what a column that is not on offer holds.
+                if ALL_COLUMNS not in data.columns:
+                    check_offered(data, _inputs(path, mapping, options, only_present=terms.vertical))
+                raise
             return allowed(source, None, row_hashes(source.dataset))
 
         try:
@@ -60,13 +69,26 @@ class Holding:
                 if found and options.format is not Format.BASKETS:
                     _require_apart(terms, data, options)
                     partitions = await asyncio.to_thread(Partitions, *found, options, workers)
+                    check_offered(data, partitions.inputs)
                     hashes = await partitions.read()
                     return await asyncio.to_thread(allowed, partitions.source, partitions, hashes)
             except NotApartError as reason:
                 notes = (f"The node gathers all the rows of {path.name}, since {reason}.",)
             return replace(await asyncio.to_thread(gathered), notes=notes)
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.", public="Its data file cannot be read.") from None
+            raise InputError(
+                f"{error.filename or path}: {error.strerror}.", public="Its data file cannot be read."
+            ) from None
+
+
+def _inputs(path: Path, mapping: Path | None, options: InputOptions, *, only_present: bool) -> Sequence[str]:
+    """The columns that a reading looks at, from the header alone."""
+    with suppress(InputError):
+        if not holds_baskets(path, options):
+            table, _ = open_any(path, options, mapping)
+            empty = replace(table, lines=table.lines.clear())
+            return Selection(empty, options, only_present=only_present).inputs
+    return ()
 
 
 def _require_apart(terms: Terms, data: Data, options: InputOptions) -> None:

@@ -44,13 +44,17 @@ def _columns_with_values_used(reading: InputOptions) -> list[str]:
     return [*used, *reading.item_columns]
 
 
+def check_offered(data: Data, inputs: Sequence[str]) -> None:
+    if ALL_COLUMNS not in data.columns:
+        allowed = set(map(item_key, data.offered))
+        for column in inputs:
+            _require(item_key(column) in allowed, f"it does not offer the column {column!r}")
+
+
 def check_reading(config: SiteConfig, terms: Terms, source: Source) -> None:
     """Whether the policy allows the study's view of this site's data."""
     data = config.datasets[terms.study.dataset]
-    if ALL_COLUMNS not in data.columns:
-        allowed = set(map(item_key, data.offered))
-        for column in source.inputs:
-            _require(item_key(column) in allowed, f"it does not offer the column {column!r}")
+    check_offered(data, source.inputs)
     if config.policy.min_k > 1 and terms.study.anonymity:
         _check_quasi_identifiers(data, terms.study.anonymity.quasi_identifiers, source, terms.study.input)
     least_rows = config.policy.min_rows

@@ -43,9 +43,9 @@ def write(home, *parts):
     pl.concat(frames).write_parquet(home / "whole.parquet")
 
 
-def hold(home, path, mapping="", **flags):
+def hold(home, path, mapping="", offered=("*",), **flags):
     (home / "mapping.toml").write_text(mapping)
-    data = {"path": path, "columns": ["*"], "mapping": "mapping.toml" if mapping else None}
+    data = {"path": path, "columns": offered, "mapping": "mapping.toml" if mapping else None}
     config = SiteConfig.of(coordinator="127.0.0.1:1", policy={"min_rows": 0}, datasets={"visits": data})
     study = SimpleNamespace(dataset="visits", input=InputOptions(**flags), sites=["a", "b"], anonymity=None)
     terms = SimpleNamespace(study=study, vertical=False, hiding=None)
@@ -259,3 +259,14 @@ def test_a_file_of_nothing_but_lists_still_has_rows(tmp_path):
     for flags in ({}, {"columns": ("ward",)}):
         data = hold(tmp_path, "parts", **flags).source.dataset
         assert (data.names, data.item_counts.tolist()) == (("ward=a", "ward=c"), [3, 2])
+
+
+@pytest.mark.parametrize("path", ["parts", "whole.parquet"])
+@pytest.mark.parametrize("guess", ["Ada", "Bo"])
+def test_a_refusal_does_not_tell_what_a_withheld_column_holds(tmp_path, path, guess):
+    """The reading fails only if some line has the guessed name, which is no number."""
+    write(tmp_path, {"a": ["x"], "name": ["Ada"]})
+    schema = f'[columns.a]\n[cohort.name]\nvalues = ["{guess}"]\nmin = 0'
+    with pytest.raises(MemberError) as refused:
+        hold(tmp_path, path, offered=("a",), schema=schema)
+    assert refused.value.public.endswith("it does not offer the column 'name'.")

@@ -41,6 +41,8 @@ class Partitions:
             self._listed = list_partitions(folder)
             header = header_of(self._listed)
             self._selection = Pooled(header, site, options)
+        self.inputs = self._selection.inputs
+        """The columns that `read` will look at."""
         self._pieces = [Piece(attempt, partition, header, site, options) for partition in self._listed]
 
     async def read(self) -> Words:
