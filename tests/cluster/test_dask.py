@@ -164,6 +164,30 @@ def test_dask_sees_no_argument_failure_or_result(cluster):
     assert "mrn" not in repr(packed) and b"MRN" not in sealed and packed.answer(sealed) == "MRN-SECRET"
 
 
+def test_the_scheduler_keeps_no_parcel(cluster):
+    def parcels():
+        import gc
+
+        gc.collect()
+        return sum(type(thing).__name__ == "Parcel" for thing in gc.get_objects())
+
+    on_cluster(cluster.settings, lambda workers: workers.each(abs, range(5)))
+    with inspector(cluster) as client:
+        until(lambda: not client.run_on_scheduler(parcels), seconds=10, every=0.5)
+
+
+def test_a_worker_that_hangs_from_the_start_keeps_no_other_from_working(cluster):
+    def job(workers):
+        return workers.each(abs, [-1, -2])
+
+    on_cluster(cluster.settings, job)
+    os.kill((victim := cluster.add_workers(1, "--no-nanny")).pid, signal.SIGSTOP)
+    try:
+        assert on_cluster(cluster.settings | {"patience": 6}, job) == [1, 2]
+    finally:
+        cluster.kill(victim)
+
+
 def test_workers_forget_a_key_even_if_the_node_never_asks(cluster):
     key = PrivateKey.generate(2048)
 

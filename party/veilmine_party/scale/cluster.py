@@ -10,7 +10,7 @@ import secrets
 import ssl
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from functools import partial
@@ -38,6 +38,7 @@ class ClusterExecutor(Executor):
         self._config, self._home, self._attempt = config, home, secrets.token_hex(8)
         self.threads: dict[str, int] = {}
         """Of each worker that is running, and has passed the checks."""
+        self._checks: dict[str, asyncio.Task[bool]] = {}
         self._used: set[str] = set()
         self._busy, self._places = Counter[str](), dict[object, str]()
         self._client: Any = None
@@ -63,6 +64,8 @@ class ClusterExecutor(Executor):
         if self._watching:
             self._watching.cancel()
             self._watching.add_done_callback(_ignore)
+        for check in self._checks.values():
+            check.cancel()
         if not (client := self._client):
             return
         try:
@@ -143,24 +146,35 @@ class ClusterExecutor(Executor):
                 raise _failure(f"The worker {plain[0]} listens without TLS. Start it with --protocol tls.")
             # A worker that is short of memory pauses, perhaps for ever.
             running = {worker: own["nthreads"] for worker, own in known.items() if own["status"] == "running"}
-            passed = {*self.threads, *await self._checked(running.keys() - self.threads.keys())}
+            await self._check_all(running)
+            passed = {worker for worker, check in self._checks.items() if check.done() and check.result()}
             self.threads = {worker: threads for worker, threads in running.items() if worker in passed}
             await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _checked(self, workers: set[str]) -> list[str]:
-        if not workers:
-            return []
+    async def _check_all(self, workers: Collection[str]) -> None:
+        """Each worker by itself, so that one that hangs keeps no other from its work."""
+        for worker, check in [*self._checks.items()]:
+            if (check.done() and not check.result()) or worker not in workers:
+                self._checks.pop(worker).cancel()
+        for worker in workers:
+            if worker not in self._checks:
+                self._checks[worker] = asyncio.create_task(self._passes(worker))
+                self._checks[worker].add_done_callback(_ignore)
+        if self._checks and not self._used and not self.threads:
+            # The first count of threads settles how many tasks are under way at once.
+            await asyncio.wait(self._checks.values(), timeout=self._config.patience / 2)
+
+    async def _passes(self, worker: str) -> bool:
+        """False if it could not be asked."""
         try:
-            asking = self._client.run(parcel.versions, workers=list(workers), on_error="return")
-            answers = await asyncio.wait_for(asking, self._config.patience)
+            theirs = (await self._client.run(parcel.versions, workers=[worker], on_error="return"))[worker]
         except OSError:
-            return []
-        ours = parcel.versions()
-        for worker, theirs in answers.items():
-            if theirs != ours and not isinstance(theirs, OSError):
-                wanted = ", ".join(f"{name} {number}" for name, number in ours.items())
-                raise _failure(f"The worker {worker} does not run what the node does. Install {wanted}.")
-        return [worker for worker, theirs in answers.items() if theirs == ours]
+            return False
+        await self._ask(self._client.run_on_scheduler(parcel.keep_no_copies, worker))
+        if theirs != (ours := parcel.versions()) and not isinstance(theirs, OSError):
+            wanted = ", ".join(f"{name} {number}" for name, number in ours.items())
+            raise _failure(f"The worker {worker} does not run what the node does. Install {wanted}.")
+        return bool(theirs == ours)
 
     async def _wait(self, *jobs: "asyncio.Future[Any]", seconds: float = _LOOK_SECONDS) -> None:
         """Until a job is done, or that long. Raises if the cluster has failed."""

@@ -8,6 +8,7 @@ import pickle
 import platform
 import secrets
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -83,6 +84,12 @@ def is_encrypted(dask_scheduler: Any) -> bool:
     return bool(dask_scheduler.security.require_encryption) and all(
         listener.listen_address.startswith("tls://") for listener in listeners
     )
+
+
+def keep_no_copies(worker: str, dask_scheduler: Any) -> None:
+    """The scheduler would keep its last thousand messages to each worker, parcels and all, to debug with."""
+    if worker in dask_scheduler.stream_comms:
+        dask_scheduler.stream_comms[worker].recent_message_log = deque(maxlen=0)
 
 
 def unseen(partitions: Sequence[Partition]) -> str | None:

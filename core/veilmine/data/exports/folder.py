@@ -26,7 +26,9 @@ def open_export(path: Path, options: InputOptions) -> Export:
         return omop(tables)
     if "admissions" in tables.paths:
         return mimic(tables)
-    raise refusal("Give a file, or a folder of Parquet files, OMOP or MIMIC-IV tables, or FHIR .ndjson files.")
+    raise refusal(
+        "Give a file, or a folder of Parquet files, OMOP or MIMIC-IV tables, or FHIR .ndjson files."
+    )
 
 
 def _is_fhir(path: Path) -> bool:
