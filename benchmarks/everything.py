@@ -14,9 +14,9 @@ import everything_calls
 import everything_commands
 import everything_members
 import typer
-from everything_inputs import MINING, Patients
-from everything_lines import Bench
-from measure import VEILMINE, heading, measure, row, show
+from everything_inputs import Patients
+from everything_lines import Bench, compiled_loops
+from measure import heading, row, show
 
 import veilmine
 from veilmine.cli.main import build_app
@@ -40,6 +40,15 @@ def untimed(lines):
     return sorted({*commands_in(typer.main.get_command(build_app())), *methods, *calls} - timed)
 
 
+def timed(bench):
+    """A run that had to compile is made again. One line times that cost, and no other should."""
+    known = compiled_loops()
+    bench.folder.mkdir()
+    figures = bench.line.run(bench)
+    shutil.rmtree(bench.folder)
+    return figures if compiled_loops() == known else timed(bench)
+
+
 def report(line, runs):
     """Prints the line. Says whether it grows by no more than the bound."""
     costs = [run.cost for run in runs]
@@ -57,10 +66,6 @@ def report(line, runs):
 
 def main(work, lines, seed, sizes):
     patients = cache(lambda rows: Patients(work / str(rows), rows, seed))
-    # Numba compiles at the first run after an installation. One line times that, and no other should.
-    warm = patients(100_000)
-    flags = *MINING, "--sensitive", warm.sensitive("baskets"), "--effort", 0.01, "--out", work / "warm"
-    measure(VEILMINE, "hide", warm.file("baskets"), *flags)
     print(f"\nSeed {seed}. Each size gives wall seconds / CPU seconds / MB of the largest process.")
     heading(
         *("Work", "Rows or candidates", "Small", "Large", "Ten times large"),
@@ -68,11 +73,7 @@ def main(work, lines, seed, sizes):
     )
     steep = []
     for line in lines:
-        runs = []
-        for size in line.sizes[:sizes]:
-            (folder := work / "bench").mkdir()
-            runs.append(line.run(Bench(line, patients(size), seed, folder)))
-            shutil.rmtree(folder)
+        runs = [timed(Bench(line, patients(size), seed, work / "bench")) for size in line.sizes[:sizes]]
         if not report(line, runs):
             steep.append(line.name)
     if sizes == 3:

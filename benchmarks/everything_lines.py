@@ -10,6 +10,14 @@ from everything_inputs import RULES, Patients
 from measure import VEILMINE, Cost, measure
 from secure import require
 
+import veilmine
+
+
+def compiled_loops():
+    """A loop is compiled when it is first needed, and a file is kept for later runs."""
+    kept = Path(veilmine.__file__).parent.rglob("__pycache__/*")
+    return frozenset(path for path in kept if path.suffix != ".pyc")
+
 
 @dataclass(frozen=True)
 class Figures:

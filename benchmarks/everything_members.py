@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 from everything_commands import require_hidden, saying
 from everything_inputs import CATEGORIES, MINING, READING, rule, shows
-from everything_lines import Figures, line
+from everything_lines import Figures, compiled_loops, line
 from measure import LAUNCH, VEILMINE, cost_in, measure
 from secure import require
 
@@ -80,8 +80,9 @@ def operated(patients):
 
 def studied(bench):
     """The figures of the commands that read data or wait for it, in one study that hides a rule."""
-    if (patients := bench.patients) in _STUDIED:
-        return _STUDIED[patients]
+    patients = bench.patients
+    if (key := (patients, compiled_loops())) in _STUDIED:
+        return _STUDIED[key]
     with Consortium(bench.folder, SITES) as hub:
         offer(hub.enrol(), patients)
         study, north = drafted(hub, "--sensitive", patients.sensitive("wide")), hub.sites[0]
@@ -96,12 +97,12 @@ def studied(bench):
         node = max((cost_in(site.node.stop(), "party run") for site in hub.sites), key=lambda cost: cost.cpu)
         bench.require_count("wide")
         bench.require(not any(shows(site.release(study), "wide") for site in hub.sites), "it is not hidden")
-    _STUDIED[patients] = {
+    _STUDIED[key] = {
         "party check": Figures(check, len(check.output.encode())),
         "party run": Figures(node, coordinator.bytes, coordinator.rounds),
         "coordinator run": coordinator,
     }
-    return _STUDIED[patients]
+    return _STUDIED[key]
 
 
 def join(bench):
