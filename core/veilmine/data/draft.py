@@ -68,12 +68,11 @@ def _settings(options: InputOptions) -> str:
 def _column(name: str, cells: Cells, options: InputOptions, is_chosen: bool) -> str:
     heading = tomli_w.dumps({"columns": {name: {}}})
     declared = {"", *map(item_key, (*options.missing, *options.ignore_values))}
-    keys = {item_key(text) for text in cells.spellings} - declared
-    marks = sorted(keys & _USUAL_MARKS)
-    suspicion = screen(name, cells, [*declared, *marks])
+    suspicion = screen(name, cells, declared | _USUAL_MARKS)
     if suspicion and suspicion.kind is not Kind.MEASUREMENT and not is_chosen:
         return f"# Left out: it looks like {suspicion.kind}.\n# {heading}"
-    lines = [heading]
+    keys = {item_key(text) for text in cells.spellings} - declared
+    marks, lines = sorted(keys & _USUAL_MARKS), [heading]
     is_numeric = all(NUMBER.fullmatch(key) for key in keys - set(marks))
     if marks:
         # Among words, `NA` or `unknown` can be an answer, and only the user knows.

@@ -137,14 +137,24 @@ def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -
     return float(price)
 
 
-@helper
-def _descend(
+def descend(
     board: Board, stakes: Stakes, demands: Demands, state: State, pace: Pace, edited: Ints, journal: Ints
 ) -> None:
     """Rescores, then makes a few moves that each were the best of a sample, again and again.
 
     `edited` lists cells worth another look. The `journal` holds the moves that may have to be undone.
     """
+    numbers = np.array([*pace, *stakes[5:], *demands[7:]], dtype=np.float64)
+    _descend(numbers, edited, journal, *board, *stakes[:5], *demands[:7], *state)
+
+
+@compiled
+def _descend(n: Floats, edited: Ints, journal: Ints, *arrays: Any) -> None:
+    # A compiled loop takes no tuples, so it puts them together again.
+    pace = Pace(int(n[0]), int(n[1]), int(n[2]), n[3], n[4], n[5], n[6], n[7], n[8], n[9], int(n[10]))
+    parts: Any = (*arrays[7:12], n[11], n[12]), (*arrays[12:19], n[13], n[14], n[15])
+    board, state = Board(*arrays[:7]), State(*arrays[19:])
+    stakes, demands = Stakes(*parts[0]), Demands(*parts[1])
     best, made, step, recent = math.inf, 0, 0, len(edited) - pace.steps * pace.moves
     while step <= pace.steps:
         owed = max(0.0, pace.owed - pace.repaid * step)
@@ -193,20 +203,3 @@ def _descend(
                 if pace.patience:
                     journal[made, 0], journal[made, 1], journal[made, 2] = chosen
                     made += 1
-
-
-def descend(
-    board: Board, stakes: Stakes, demands: Demands, state: State, pace: Pace, edited: Ints, journal: Ints
-) -> None:
-    """A compiled loop takes no tuples, so they are taken apart here and put together again inside it."""
-    numbers = np.array([*pace, *stakes[5:], *demands[7:]], dtype=np.float64)
-    _descend_flat(numbers, edited, journal, *board, *stakes[:5], *demands[:7], *state)
-
-
-@compiled
-def _descend_flat(n: Floats, edited: Ints, journal: Ints, *arrays: Any) -> None:
-    pace = Pace(int(n[0]), int(n[1]), int(n[2]), n[3], n[4], n[5], n[6], n[7], n[8], n[9], int(n[10]))
-    stakes: Any = (*arrays[7:12], n[11], n[12])
-    demands: Any = (*arrays[12:19], n[13], n[14], n[15])
-    board, state = Board(*arrays[:7]), State(*arrays[19:])
-    _descend(board, Stakes(*stakes), Demands(*demands), state, pace, edited, journal)
