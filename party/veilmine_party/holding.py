@@ -49,7 +49,7 @@ class Holding:
                 identifiers = source.identifiers() if terms.vertical else ()
             rules, digest = private_rules_for(config, terms, source, home), hashlib.sha256(hashes.data)
             digest.update(repr((identifiers, rules)).encode())
-            entry = Entry.of_hashes(terms.study.dataset, terms.study.sites, hashes)
+            entry = Entry.of(terms.study.dataset, terms.study.sites, hashes)
             return cls(source, partitions, rules, digest.hexdigest(), entry)
 
         def gathered() -> "Holding":

@@ -28,11 +28,7 @@ class Entry:
     """Names what private rules took out of the rows, once that is known."""
 
     @classmethod
-    def of(cls, dataset: str, sites: Iterable[str], data: Dataset) -> Self:
-        return cls.of_hashes(dataset, sites, row_hashes(data))
-
-    @classmethod
-    def of_hashes(cls, dataset: str, sites: Iterable[str], hashes: Words) -> Self:
+    def of(cls, dataset: str, sites: Iterable[str], hashes: Words) -> Self:
         """Sorts `hashes` in place: for a very large table, they are the most that a node holds."""
         hashes.sort()
         sketch = np.zeros(_CELLS, dtype="<u4")

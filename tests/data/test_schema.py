@@ -115,6 +115,9 @@ def test_a_site_can_overrule_the_names_in_a_schema(save):
         ('columns.age = { bins = [18], labels = { "<18" = 1 } }', "Use words"),
         ("columns.chol.bins = [100]", "'\\?'.*must hold numbers"),
         ("cohort.age.min = 18\ncolumns.age.bins = [40]", 'from = "age"'),
+        # Whether or not the listed value is there, or the failure would tell.
+        ('cohort.dx = { values = ["V57"], min = 0 }\ncolumns.sex = {}', "must hold numbers"),
+        ('cohort.dx = { values = ["V99"], min = 0 }\ncolumns.sex = {}', "must hold numbers"),
         ("cohort.aeg.min = 18\ncolumns.sex = {}", "no column 'aeg'"),
         ('id_column = "pid"\nrepeats = "first"\ncolumns.sex = {}', "no column 'pid'"),
         ('id_column = "id"\nrepeats = "first"\norder_by = "dx"', "YYYY-MM-DD"),

@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 
 from veilmine.data.dataset import Sanitized
+from veilmine.data.frames import from_polars
 from veilmine.data.options import Format, InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError
@@ -218,3 +219,14 @@ def test_fhir(save):
     save("{\n", "bulk/cut.ndjson")
     with pytest.raises(InputError, match="Line 1: A FHIR bulk file"):
         read(folder, options)
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_an_instant_has_one_name_in_any_unit(unit):
+    times = [datetime.datetime(2026, 3, 1, 8, 30), datetime.datetime(2026, 3, 1, 8, 30, 0, 250_000)]
+    frame = pl.DataFrame({"at": pl.Series(times, dtype=pl.Datetime(unit))})
+    frame = frame.with_columns(zoned=pl.col("at").dt.replace_time_zone("UTC"))
+    assert from_polars(frame).lines.collect().rows() == [
+        ("2026-03-01 08:30:00", "2026-03-01 08:30:00+00:00"),
+        ("2026-03-01 08:30:00.250", "2026-03-01 08:30:00.250+00:00"),
+    ]

@@ -9,7 +9,7 @@ from consortium import Consortium, Site, baskets, command, patients
 from veilmine.data.dataset import Dataset
 from veilmine.study.identity import Identity
 from veilmine.study.terms import Terms
-from veilmine_party.ledger import Entry
+from veilmine_party.ledger import Entry, row_hashes
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_a_crash_while_writing_the_audit_log_is_not_tampering(hub):
 
 
 def entry(rows, sites="abc", columns=("age", "smoker")):
-    return Entry.of("visits", sites, Dataset.from_baskets(baskets(rows, columns)))
+    return Entry.of("visits", sites, row_hashes(Dataset.from_baskets(baskets(rows, columns))))
 
 
 def test_the_ledger_tells_a_few_rows_from_many_even_among_equal_rows():

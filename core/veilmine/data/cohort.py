@@ -30,9 +30,9 @@ def judge_lines(
     has_range = condition.min is not None or condition.max is not None
 
     def meets(value: str) -> bool:
-        if wanted and key(value) not in wanted:
-            return False
-        return not has_range or (bool(value) and low <= to_number(value, name) <= high)
+        # The range first: were only the wanted values parsed, a failure would tell that one of them is here.
+        in_range = not has_range or (bool(value) and low <= to_number(value, name) <= high)
+        return in_range and (not wanted or key(value) in wanted)
 
     met = np.array([meets(value) for value in values], dtype=bool)
     excluded = np.array([key(value) in unwanted for value in values], dtype=bool)

@@ -47,4 +47,7 @@ def text_series(values: Iterable[object]) -> pl.Series:
 
 def _as_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
     cells = cells.fill_nan(None) if kind.is_float() else cells
+    if isinstance(kind, pl.Datetime):
+        # A plain cast pads the seconds to the column's unit, and one instant would get several names.
+        return cells.dt.to_string("%F %T%.f" + "%:z" * bool(kind.time_zone))
     return cells.dt.to_string() if kind == pl.Duration else cells.cast(pl.String)
