@@ -89,10 +89,13 @@ class _Stage:
     seconds: float
 
     @classmethod
-    def within(cls, budget: float, schedule: Schedule, most_starts: float, *, polishes: bool) -> Self:
+    def within(
+        cls, budget: float, schedule: Schedule, each_thread: tuple[int, float], *, polishes: bool
+    ) -> Self:
+        """`each_thread` is the fewest starts that a thread makes, and the most."""
         usual = schedule.seconds(schedule.shaping(_USUAL_TRIALS, 1.0))
         share = budget * (0.6 if polishes else 1.0)
-        starts = _THREADS * int(np.clip(share / usual, 1, most_starts))
+        starts = _THREADS * int(np.clip(share / usual, *each_thread))
         trials = float(np.clip(_USUAL_TRIALS * share * _THREADS / starts / usual, 5, 400))
         each_step = (schedule.seconds(schedule.polishing(1000)) or math.inf) / 1000
         quick, long = (schedule.polishing(int(max(40, budget * x / each_step))) for x in (0.2 / starts, 0.3))
@@ -105,9 +108,10 @@ def _stages(problem: Problem, layout: Layout, schedule: Schedule, effort: float,
     budget = effort * min(_MOST_SECONDS, _LOOKS_AT_A_CELL * len(layout.items) * schedule.trial_seconds)
     # Withholding has no choice of items, so it has few local optima to search among.
     budget /= 4 if problem.withholds else 1
+    # Two starts can end alike by chance, so a glance has at least four.
     glance, whole = (
-        _Stage.within(seconds, schedule, 4 * max(1.0, effort), polishes=not owed)
-        for seconds in (budget * _GLANCE, budget)
+        _Stage.within(seconds, schedule, (fewest, 4 * max(1.0, effort)), polishes=not owed)
+        for seconds, fewest in [(budget * _GLANCE, 2), (budget, 1)]
     )
     return [glance, whole] if budget > _LEAST_TO_SAVE and glance.seconds < whole.seconds / 4 else [whole]
 
