@@ -113,7 +113,9 @@ class Relay(RelayServicer):
         if site is None or self._over:
             return
         first = None
-        with suppress(TimeoutError, MemberError):
+        with suppress(TimeoutError, MemberError, grpc.aio.InternalError):
+            # Left to the first write, the headers would be sent twice if the call ended during that write.
+            await context.send_initial_metadata(())
             first = await asyncio.wait_for(read_frame(context.read, "A site"), _HELLO_SECONDS)
         if not first or self._over:
             return

@@ -39,6 +39,7 @@ def meddling(change):
 
             class Context:
                 read, auth_context = context.read, context.auth_context
+                send_initial_metadata = context.send_initial_metadata
 
                 async def write(self, frame):
                     for changed in change(int(name == b"south"), frame):

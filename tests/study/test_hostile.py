@@ -12,7 +12,7 @@ from consortium import Consortium, expected_itemsets
 from naive import as_dict
 from veilmine.errors import MemberError
 from veilmine.protocols.channel import COORDINATOR
-from veilmine.study.frames import dial_options, hello
+from veilmine.study.frames import WIRE_VERSION, dial_options, hello
 from veilmine.study.identity import Identity
 from veilmine.study.switchboard import MAX_MESSAGE_BYTES
 from veilmine.wire.protocol_pb2 import Envelope
@@ -178,7 +178,7 @@ def test_the_coordinator_drops_a_bad_call_and_keeps_serving(hub, caplog):
     async def misbehave_then_take_part():
         assert not await call_as_south(hub, [GARBAGE])
         await call_as_south(hub, [frame(hello=hello(hub.roster)), OVERSIZED])
-        (answer,) = await call_as_south(hub, [frame(hello={"version": 2})])
+        (answer,) = await call_as_south(hub, [frame(hello={"version": WIRE_VERSION + 1})])
         assert "Install the same release" in answer.failure.reason
 
     class Tested(Relay):

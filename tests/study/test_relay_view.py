@@ -44,7 +44,7 @@ def test_the_relay_sees_no_site_traffic_and_no_message_holds_patient_data(tmp_pa
     hub = Consortium(tmp_path, ["north", "south", "east"][: 3 - vertical]).enrol()
     if vertical:
         hub.split_by_columns()
-        study = hub.study("--partition", "vertical", "--id-column", "patient")
+        study = hub.study("--partition", "vertical", "--id-column", "patient", hide=SENSITIVE)
     else:
         (hub.sites[0].home / "private.txt").write_text("age=old => smoker=yes")
         hub.sites[0].offer(hub.sites[0].rows, private_rules="private.txt")
