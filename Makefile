@@ -39,4 +39,5 @@ peers:
 
 # About half an hour. Run nothing else meanwhile.
 bench: .venv/.test
+	$(BIN)/python -m compileall -q core party coordinator
 	$(BIN)/python benchmarks/run.py

@@ -15,6 +15,7 @@ from veilmine.wire.protocol_pb2 import CORRELATIONS, SLOTS
 def small_batches(monkeypatch):
     """So that these few rows fall on both sides of every boundary."""
     monkeypatch.setattr(scalar_product, "_ROWS_A_MESSAGE", 64)
+    monkeypatch.setattr(scalar_product, "_ROWS_A_TASK", 24)
     monkeypatch.setattr(encrypted_rows, "_ROWS_A_TASK", 32)
     monkeypatch.setattr(encrypted_rows, "_PARTS_A_TASK", 3)
     monkeypatch.setattr(share_chain, "_NARROW", 5)

@@ -11,11 +11,12 @@ random order. The gate tells that site alone which of them are frequent, and it 
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from veilmine.arrays import Bools, Ints, Words
-from veilmine.crypto.numbers import pack, unpack
+from veilmine.arrays import Bools, Bytes, Ints, Words
+from veilmine.crypto.numbers import pack, to_lines, unpack
 from veilmine.crypto.paillier import PrivateKey, PublicKey
 from veilmine.crypto.stream import random_order
 from veilmine.errors import LimitError, MemberError
@@ -26,6 +27,7 @@ from veilmine.protocols.gate import Gate, Threshold, doubled, slot_width
 from veilmine.wire.protocol_pb2 import CIPHERTEXTS, SLOTS
 
 _ROWS_A_MESSAGE = 1 << 13
+_ROWS_A_TASK = 1 << 10
 _STORED_BYTES = 5 << 29
 _MOST_PASSES = 64
 
@@ -118,9 +120,9 @@ class Encrypting(_Side):
 
     async def _pass_rows(self, start: int, stop: int) -> None:
         bits = self._columns.holding(self._filled, start, stop)
-        plaintexts = pack(doubled(bits.ravel().view(np.int8)), self._width, self._slots)
-        ciphertexts = await self._seat.workers.map(self._private.encrypt, plaintexts, 2048)
-        await self._seat.send_ciphertexts(self._peer, self._key, ciphertexts)
+        tasks = (bits[at : at + _ROWS_A_TASK] for at in range(0, len(bits), _ROWS_A_TASK))
+        lines = await self._seat.workers.each(partial(_encrypt_rows, self._private, self._width), tasks)
+        await self._seat.channel.send_array(self._peer, CIPHERTEXTS, np.concatenate(lines))
 
     def _learn(self, frequent: Bools) -> int:
         for slot, part in enumerate(self._filled):
@@ -171,3 +173,8 @@ class Multiplying(_Side):
         replies = await self._seat.workers.map(self._key.rerandomise, self._key.add_plain(products, masks))
         await self._seat.send_ciphertexts(self._peer, self._key, replies)
         return -unpack(masks, self._width, self._slots).reshape(len(wanted), self._slots)
+
+
+def _encrypt_rows(key: PrivateKey, width: int, bits: Bools) -> Bytes:
+    plaintexts = pack(doubled(bits.ravel().view(np.int8)), width, bits.shape[1])
+    return to_lines(key.encrypt(plaintexts), key.public.ciphertext_bytes)
