@@ -9,7 +9,7 @@ import pytest
 from mlxtend.frequent_patterns import association_rules, fpgrowth
 from mlxtend.preprocessing import TransactionEncoder
 
-from veilmine.data.agreement import agree, spelling_warnings
+from veilmine.data.agreement import on_common_values, spelling_warnings
 from veilmine.data.dataset import Sanitized
 from veilmine.data.draft import draft_schema
 from veilmine.data.icd import roll_up
@@ -24,6 +24,12 @@ VISITS = """id,seen,age,sex,dx,chol
 2,2024-02-01,40,0,038,200.5
 2,2024-01-01,39,0,V57,?
 """
+
+
+def agree(sources):
+    """Files read as a study reads them: a column that one site leaves out, all do."""
+    left_out = [name for source in sources for name in source.left_out]
+    return on_common_values([source.without_columns(left_out) for source in sources])
 
 
 def column(name, values):
@@ -84,10 +90,10 @@ def test_a_schema_gives_the_same_items_from_the_input_and_from_its_release(load,
         assert again.dataset.baskets() == expected
 
 
-def test_a_release_holds_the_bin_and_not_the_measurement(load):
+def test_a_release_holds_the_bin_and_not_the_measurement(load, tmp_path):
     source = load(VISITS, schema='missing = "?"\ncolumns.chol.bins = [100]')
-    frame = source.release_frame(Sanitized(np.arange(3), source.dataset))
-    assert frame.to_dict(as_series=False) == {"chol": ["<100", ">=100", "?"]}
+    source.write_release(tmp_path / "r.csv", Sanitized(np.arange(3), source.dataset))
+    assert (tmp_path / "r.csv").read_text().splitlines() == ["chol", "<100", ">=100", "?"]
 
 
 def test_a_policy_can_see_every_column_that_a_schema_looks_at(load):

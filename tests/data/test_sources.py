@@ -57,11 +57,11 @@ def test_parquet(tmp_path):
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
-def test_frames(make):
+def test_frames(make, tmp_path):
     source = read(make(COLUMNS), InputOptions())
     assert source.dataset.baskets() == ITEMS
-    frame = source.release_frame(Sanitized(np.array([1]), source.dataset.take(np.array([1]))))
-    assert frame.rows(named=True) == [{"grade": None, "note": "007"}]
+    source.write_release(tmp_path / "r.csv", Sanitized(np.array([1]), source.dataset.take(np.array([1]))))
+    assert (tmp_path / "r.csv").read_text().splitlines() == ["grade,note", ",007"]
 
 
 def test_types_read_as_their_text():
@@ -76,7 +76,7 @@ def test_types_read_as_their_text():
 def test_lists_of_baskets():
     source = read([["b", 1, None], set(), ("B ",), ["b"]], InputOptions())
     assert source.dataset.baskets() == [["1", "b"], [], ["b"], ["b"]]
-    frame = source.release_frame(Sanitized(np.arange(4), source.dataset))
+    frame = pl.DataFrame({"items": source.released(Sanitized(np.arange(4), source.dataset))})
     assert read(frame, InputOptions()).dataset.baskets() == source.dataset.baskets()
     with pytest.raises(InputError, match="list of baskets"):
         read(["milk", "bread"], InputOptions())

@@ -14,12 +14,6 @@ from veilmine.data.source import Source
 _TELLING_ROWS = 5
 
 
-def agree(sources: Sequence[Source]) -> list[Source]:
-    """Files on one machine, read as a study reads them: the same columns, text columns and quantiles."""
-    left_out = [name for source in sources for name in source.left_out]
-    return on_common_values([source.without_columns(left_out) for source in sources])
-
-
 def on_common_values(sources: Sequence[Source]) -> list[Source]:
     """Each file with its own columns, but with the text columns and quantiles of their pooling."""
     texts = [name for source in sources for name in source.text_columns]

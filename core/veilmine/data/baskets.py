@@ -56,9 +56,6 @@ class Baskets(Source):
         written = read_baskets(data, self.release_name, self.options, self.separator)
         return replace(written, dataset=with_names(written.dataset, self.dataset))
 
-    def release_frame(self, sanitized: Sanitized, seed: int | None = None) -> pl.DataFrame:
-        return pl.Series("items", self.released(sanitized), dtype=pl.List(pl.String)).to_frame()
-
     def write(self, path: Path, baskets: Sequence[Sequence[str]]) -> None:
         if self.separator == " ":
             content = "".join(" ".join(basket) + "\n" for basket in baskets)

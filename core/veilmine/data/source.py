@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from veilmine.data.bins import Cuts, Probe
 from veilmine.data.dataset import Dataset, Sanitized
 from veilmine.data.options import Format
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Source(ABC):
@@ -47,10 +44,6 @@ class Source(ABC):
     def with_cuts(self, cuts: Cuts) -> Self:
         """The file with its quantile bins cut at these points, and not at its own quantiles."""
         return self
-
-    @abstractmethod
-    def release_frame(self, sanitized: Sanitized, seed: int | None = None) -> "pl.DataFrame":
-        """What `write_release` would write. Baskets are one column of lists, `items`."""
 
     @abstractmethod
     def identifiers(self) -> list[str]:

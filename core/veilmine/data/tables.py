@@ -155,12 +155,6 @@ class TableSource(Source):
         keys = set(map(item_key, columns))
         return {name for name in self.columns if item_key(name) in keys}
 
-    def release_frame(self, sanitized: Sanitized, seed: int | None = None) -> pl.DataFrame:
-        header, cells = self.released(sanitized, seed=seed)
-        return pl.DataFrame(
-            {name: column.replace("", None) for name, column in zip(header, cells, strict=True)}
-        )
-
     def write_release(
         self, path: Path, sanitized: Sanitized, pseudonyms: Sequence[str] = (), seed: int | None = None
     ) -> Source:
