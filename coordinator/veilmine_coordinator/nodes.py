@@ -60,7 +60,7 @@ class LocalNode:
         for _ in range(restarts + 1):
             self._kill()
             with (self.home / "node.log").open("a") as log:
-                # Its own session, so that Ctrl-C reaches only us, and one signal ends it with its workers.
+                # Its own session, so that Ctrl-C reaches only us.
                 self.process = await asyncio.create_subprocess_exec(
                     *(sys.executable, "-P", "-m", "veilmine", "party", "run"),
                     *("--home", self.home, "--simulated", "--json-logs"),
