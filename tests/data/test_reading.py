@@ -224,3 +224,9 @@ def test_sparse_codes_take_memory_in_proportion_to_the_entries(tmp_path):
     tracemalloc.stop()
     assert len(data.entries) == len(set(zip(np.arange(100_000) // 10, codes, strict=True)))
     assert peak < 15e6  # a byte for each patient and code would be 70 MB
+
+
+@pytest.mark.parametrize("schema", [None, "exact_case = true"])
+def test_a_no_break_space_is_a_space(load, schema):
+    source = load("dx,sex\nhigh CRP,F\nhigh\xa0CRP,F\n", schema=schema)
+    assert source.dataset.baskets() == [["dx=high CRP", "sex=F"]] * 2

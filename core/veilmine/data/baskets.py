@@ -11,8 +11,8 @@ import polars as pl
 
 from veilmine.arrays import Ints
 from veilmine.data import text, tokens
-from veilmine.data.cells import Cells, clean, number_items, read_values
-from veilmine.data.dataset import COMPILED_ABOVE, Dataset, Sanitized, item_key
+from veilmine.data.cells import Cells, number_items, read_values
+from veilmine.data.dataset import COMPILED_ABOVE, Dataset, Sanitized, clean, item_key
 from veilmine.data.delimited import SEPARATORS, parse, sample, unparse, with_regular_quotes
 from veilmine.data.header import filled
 from veilmine.data.options import Format, InputOptions

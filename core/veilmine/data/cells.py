@@ -1,7 +1,6 @@
 """From cells to items. Each distinct spelling is looked at once, however many lines hold it."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import polars as pl
 
 from veilmine.arrays import Ints, Words
 from veilmine.data import kernels
-from veilmine.data.dataset import COMPILED_ABOVE, WHOLE, item_key, occurrences, whole
+from veilmine.data.dataset import COMPILED_ABOVE, WHOLE, clean, item_key, occurrences, whole
 from veilmine.data.options import InputOptions
 from veilmine.data.text import refusal
 
@@ -59,10 +58,6 @@ def _numbered(keys: Words, room: int = 1 << 12) -> tuple[Ints, Ints]:
     firsts, codes = np.empty(room, dtype=np.int64), np.empty(len(keys), dtype=np.int32)
     known = kernels.number_keys(keys, np.zeros((2 * room, 2), dtype=np.uint64), codes, firsts)
     return _numbered(keys, min(32 * room, len(keys))) if known == kernels.FULL else (firsts[:known], codes)
-
-
-def clean(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
 
 
 def clean_identifiers(column: pl.Series) -> pl.Series:

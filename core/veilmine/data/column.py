@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from veilmine.data.bins import NUMBER, QUANTILE_LABEL, bin_labels, show, to_number
-from veilmine.data.cells import Cells, clean, read_values
-from veilmine.data.dataset import item_key, whole
+from veilmine.data.cells import Cells, read_values
+from veilmine.data.dataset import clean, item_key, whole
 from veilmine.data.icd import roll_up
 from veilmine.data.options import InputOptions
 from veilmine.data.text import refusal

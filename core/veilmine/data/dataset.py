@@ -27,9 +27,14 @@ def whole(text: str) -> str:
     return match[1] + match[2] if match else text
 
 
+def clean(text: str) -> str:
+    """Without the differences that no one can see."""
+    return unicodedata.normalize("NFC", text.strip()).replace("\xa0", " ")
+
+
 def item_key(name: str) -> str:
     """What two spellings of one item have in common."""
-    return unicodedata.normalize("NFC", name.strip()).lower()
+    return clean(name).lower()
 
 
 def typed_key(typed: str, names: Sequence[str]) -> str:

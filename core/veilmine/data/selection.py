@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Ints
-from veilmine.data.cells import Cells, checked_identifiers, clean, factorize
+from veilmine.data.cells import Cells, checked_identifiers, factorize
 from veilmine.data.cohort import first_lines, judge_lines
 from veilmine.data.column import MinedColumn
-from veilmine.data.dataset import item_key
+from veilmine.data.dataset import clean, item_key
 from veilmine.data.options import PSEUDONYM, InputOptions
 from veilmine.data.plan import schema_of
 from veilmine.data.release import FRESH_PSEUDONYM

@@ -45,6 +45,7 @@ def translate(table: Table, site: Site, options: InputOptions) -> Table:
 
 def _recoded(name: str, codes: dict[str, str], options: InputOptions) -> pl.Expr:
     key = pl.col(name).fill_null("").str.strip_chars().str.normalize("NFC").str.to_lowercase()
+    key = key.str.replace_all("\xa0", " ")
     exact = {item_key(old): new for old, new in codes.items()}
     numbers = {whole(old): new for old, new in exact.items()}
     # `4.0` is the code 4 only in a column of whole numbers.

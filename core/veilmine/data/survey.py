@@ -14,9 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from veilmine.arrays import Ints, Words
-from veilmine.data.cells import clean, clean_identifiers, read_values
+from veilmine.data.cells import clean_identifiers, read_values
 from veilmine.data.column import MinedColumn
-from veilmine.data.dataset import Dataset, item_key, occurrences, whole
+from veilmine.data.dataset import Dataset, clean, item_key, occurrences, whole
 from veilmine.data.options import InputOptions
 from veilmine.data.plan import schema_of
 from veilmine.data.release import FRESH_PSEUDONYM

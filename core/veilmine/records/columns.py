@@ -9,8 +9,8 @@ import polars as pl
 
 from veilmine.arrays import Bools, Floats, Ints
 from veilmine.data.bins import NUMBER
-from veilmine.data.cells import Cells, clean
-from veilmine.data.dataset import item_key
+from veilmine.data.cells import Cells
+from veilmine.data.dataset import clean, item_key
 from veilmine.data.options import Format
 from veilmine.data.source import Source
 from veilmine.data.tables import TableSource

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from veilmine.data import text
-from veilmine.data.cells import clean
-from veilmine.data.dataset import item_key, whole
+from veilmine.data.dataset import clean, item_key, whole
 from veilmine.data.delimited import parse
 from veilmine.data.text import naming, refusal
 from veilmine.errors import InputError
