@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ from veilmine.data.options import Format, InputOptions
 from veilmine.data.read import read
 from veilmine.errors import InputError
 
+# With the time in it, a test's name could differ between the processes that share the tests.
+zipped = partial(gzip.compress, mtime=0)
 CLEAN = "sex,ward,grade\nF,Süd,4\nM,north,\nF,north,2\n"
 ITEMS = [["grade=4", "sex=f", "ward=süd"], ["sex=m", "ward=north"], ["grade=2", "sex=f", "ward=north"]]
 LONG = {"id_column": "id", "item_columns": ("dx",)}
@@ -47,7 +50,7 @@ AS_SAVED = {
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "space before a quote": CLEAN.replace(",north", ', "north"'),
     "header again": CLEAN.replace("M,", "sex,ward,grade\nM,"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": zipped(CLEAN.encode()),
 }
 
 
@@ -66,7 +69,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, how, columns):
         ("secret,b\n".encode("utf-16-le"), {}, "--encoding"),
         (CLEAN, {"encoding": "klingon"}, "not a known encoding"),
         (CLEAN, {"encoding": "hex"}, "not a known encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        (zipped(CLEAN.encode())[:-9], {}, "cut short"),
         (CLEAN + "secret,x\n", {}, "Line 5 has 2 cell"),
         (CLEAN + "secret,x,1,2\n", {}, "Line 5 has 4 cell.*--format baskets"),
         (CLEAN + "Total,,6\n", {}, "totals"),
@@ -163,7 +166,7 @@ def test_an_empty_file_is_a_site_with_no_rows(load, content, options):
     ("content", "name"),
     [
         ("1 2 \n\n3\t1\r\n", "a.dat"),
-        (gzip.compress(b"1 2\n3 1"), "a.DAT.gz"),
+        (zipped(b"1 2\n3 1"), "a.DAT.gz"),
         ("1 2\n3 1\n", "a.txt"),
         ("sep=;\n1;2;\n;;\n3; 1;\n", "a.csv"),
         ('"1",2\n3,1\n', "a.csv"),
