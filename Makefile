@@ -3,12 +3,12 @@ BIN := .venv/bin
 PROTO_OUT ?= core
 PROTOC = $(BIN)/python -m grpc_tools.protoc -Iproto
 
-.PHONY: demo test lint proto peers bench
+.PHONY: demo test lint proto peers bench bytecode
 
-demo: .venv/.base
+demo: bytecode
 	$(BIN)/veilmine demo --out demo-output
 
-test: .venv/.test
+test: .venv/.test bytecode
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.lint
@@ -20,6 +20,10 @@ lint: .venv/.lint
 proto: .venv/.lint
 	$(PROTOC) --python_out=$(PROTO_OUT) --pyi_out=$(PROTO_OUT) proto/veilmine/wire/*.proto
 	$(PROTOC) --grpc_python_out=$(PROTO_OUT) proto/veilmine/wire/relay.proto
+
+# An editable install has none, and where Python may not write any, every process would start slower.
+bytecode: .venv/.base
+	$(BIN)/python -m compileall -q core party coordinator
 
 .venv/.base: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -38,6 +42,5 @@ peers:
 	.venv-peers-records/bin/pip install --quiet --no-deps project-lighthouse-anonymize==1.0.0
 
 # About half an hour. Run nothing else meanwhile.
-bench: .venv/.test
-	$(BIN)/python -m compileall -q core party coordinator
+bench: .venv/.test bytecode
 	$(BIN)/python benchmarks/run.py

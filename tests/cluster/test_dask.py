@@ -125,7 +125,7 @@ def test_linking_and_scalar_products_run_on_the_cluster(hub, cluster, monkeypatc
     monkeypatch.setattr(parcel.Parcel, "of", note)
     study = hub.study("--partition", "vertical", "--id-column", "patient", "--sum", "paillier")
     assert conduct(hub, study) == expected_itemsets(shared)
-    assert {"blind", "encrypt", "decrypt"} <= sent
+    assert {"blind", "_encrypt_rows", "decrypt"} <= sent
 
 
 def test_a_worker_that_dies_in_mid_level_changes_nothing(hub, cluster, monkeypatch):
