@@ -14,7 +14,9 @@ def subset_products(ring: Ring, batch: Words, marks: Bools) -> Words:
     widest = min(range(1, 17), key=lambda bits: (len(batch) + 2**bits) / bits)
     products = []
     for group in np.array_split(marks, -(-marks.shape[1] // widest), axis=1):
-        buckets, patterns = by_label(ring, batch, group @ (1 << np.arange(group.shape[1])))
+        patterns = group @ (1 << np.arange(group.shape[1]))
+        marked = np.flatnonzero(patterns)
+        buckets, patterns = by_label(ring, batch[marked], patterns[marked])
         for _ in range(group.shape[1]):
             # The odd patterns make this column's product, under the label -1. All lose their lowest bit.
             odd, rest = np.flatnonzero(patterns & 1), np.flatnonzero(patterns > 1)
