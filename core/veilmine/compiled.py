@@ -69,6 +69,11 @@ def bit_count(word: Any) -> Any:
     return np.int64(word * np.uint64(0x0101010101010101) >> np.uint64(56))
 
 
+@helper
+def lowest_bit(word: Any) -> Any:
+    return bit_count(~word & (word - np.uint64(1)))
+
+
 @cache
 def _load(loop: Callable[..., Any], version: str, kinds: _Kinds) -> Any:
     from llvmlite import __version__

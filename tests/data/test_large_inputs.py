@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilmine import threads
-from veilmine.data import baskets, cells, dataset, tables, tokens
+from veilmine.data import baskets, cells, dataset, tokens
+from veilmine.data import lines as lines_module
 from veilmine.data.dataset import Dataset
 from veilmine.data.options import InputOptions
 from veilmine.data.read import read
@@ -39,7 +40,7 @@ def compiled():
         patch.object(cells, "COMPILED_ABOVE", 0),
         patch.object(dataset, "COMPILED_ABOVE", 0),
         patch.object(cells, "_LINES_AT_ONCE", 700),
-        patch.object(tables, "_LINES_IN_CACHE", 700),
+        patch.object(lines_module, "_LINES_IN_CACHE", 700),
         patch.object(threads, "THREADS", 3),
     ):
         yield

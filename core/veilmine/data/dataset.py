@@ -153,12 +153,15 @@ class Dataset:
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         return replace(self, starts=starts, entries=self.entries[kept])
 
+    def places_in(self, names: Sequence[str]) -> Ints:
+        """Each item's place among these names, or -1."""
+        found, places = self.find(names), np.full(len(self.names), -1, dtype=np.int32)
+        places[found[found >= 0]] = np.flatnonzero(found >= 0)
+        return places
+
     def project(self, names: Sequence[str]) -> Self:
         """The same rows over another list of items. A name that this data lacks is in no row."""
-        found = self.find(names)
-        new_ids = np.full(len(self.names), -1, dtype=np.int32)
-        new_ids[found[found >= 0]] = np.flatnonzero(found >= 0)
-        projected = self.from_cells(names, self.starts, self.entries, new_ids)
+        projected = self.from_cells(names, self.starts, self.entries, self.places_in(names))
         return replace(projected, exact_case=self.exact_case)
 
     def bitmaps(self, items: Ints) -> Words:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from veilmine.arrays import Bytes, Ints, Words
-from veilmine.compiled import bit_count, compiled, helper
+from veilmine.compiled import compiled, helper, lowest_bit
 
 FULL = -1
 """What a loop returns when its table is too small."""
@@ -14,11 +14,6 @@ _NEWLINE = 10
 _ONE = np.uint64(1)
 _EACH_BYTE = np.uint64(0x0101010101010101)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-@helper
-def _lowest_bit(word: Any) -> Any:
-    return bit_count(~word & (word - _ONE))
 
 
 @helper
@@ -95,7 +90,7 @@ def _cell_end(text: Bytes, at: int, separator: int) -> Any:
         stops &= _EACH_BYTE
         key = (key ^ key >> np.uint64(29)) * _MIXER ^ word & ~stops & (stops - _ONE)
         if stops:
-            return at + (_lowest_bit(stops) >> 3), key
+            return at + (lowest_bit(stops) >> 3), key
         at += 8
 
 
@@ -159,10 +154,10 @@ def sort_rows(starts: Ints, codes: Ints, item_of: Ints, marks: Words, lengths: I
         for group in range(len(words)):
             marked, words[group] = words[group], 0
             while marked:
-                word = np.uint64(group * 64 + _lowest_bit(marked))
+                word = np.uint64(group * 64 + lowest_bit(marked))
                 bits, items[word] = items[word], 0
                 while bits:
-                    entries[np.uint64(end)] = np.int64(word) * 64 + _lowest_bit(bits)
+                    entries[np.uint64(end)] = np.int64(word) * 64 + lowest_bit(bits)
                     end += 1
                     bits &= bits - _ONE
                 marked &= marked - _ONE

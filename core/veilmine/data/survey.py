@@ -4,19 +4,18 @@ What a spelling means depends on the whole column, so a partition gives none a m
 from all the surveys, with the code that reads any other table.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from veilmine.arrays import Ints, Words
 from veilmine.data.cells import clean_identifiers, read_values
 from veilmine.data.column import MinedColumn
-from veilmine.data.dataset import Dataset, clean, item_key, occurrences, whole
+from veilmine.data.dataset import clean, item_key, occurrences, whole
+from veilmine.data.lines import Lines
 from veilmine.data.options import InputOptions
 from veilmine.data.plan import schema_of
 from veilmine.data.release import FRESH_PSEUDONYM
@@ -53,17 +52,6 @@ class Survey:
     """What is not true here."""
 
 
-@dataclass(frozen=True, eq=False)
-class Lines:
-    """Row r holds `codes[starts[r]:starts[r + 1]]`: places in the censuses' spellings, laid end to end."""
-
-    starts: Ints
-    codes: NDArray[Any]
-
-    def dataset(self, names: Sequence[str], item_of: Ints) -> Dataset:
-        return Dataset.from_cells(names, self.starts, self.codes.astype(np.int32), item_of)
-
-
 class Part(Selection):
     def __init__(self, written: Table, site: "Site | None", options: InputOptions) -> None:
         self._written, self._site = written, site
@@ -76,13 +64,8 @@ class Part(Selection):
         return super()._narrow(frame, tested, id_at)
 
     def lines(self) -> Lines:
-        firsts = list(accumulate((len(column.cells.spellings) for column in self.columns), initial=0))
-        order = np.argsort(self.line_rows, kind="stable") if self.item_columns else slice(None)
-        codes = np.empty((len(self.line_rows), len(self.columns)), dtype=np.min_scalar_type(firsts[-1]))
-        for at, column in enumerate(self.columns):
-            codes[:, at] = column.cells.codes[order] + firsts[at]
-        lines = np.cumsum(occurrences(self.line_rows, self.rows))
-        return Lines(np.append(0, lines) * len(self.columns), codes.ravel())
+        cells = [column.cells for column in self.columns]
+        return Lines.of(cells, self.line_rows, self.rows, is_long=bool(self.item_columns)).compact()
 
     def survey(self) -> Survey:
         ids = self._all_ids.unique() if self.item_columns else self._all_ids.clear()

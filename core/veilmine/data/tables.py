@@ -13,17 +13,15 @@ import polars as pl
 from veilmine.arrays import Floats, Ints
 from veilmine.data.bins import Cuts, Probe, find_cuts
 from veilmine.data.cells import Cells, checked_identifiers, number_items
-from veilmine.data.dataset import Dataset, Sanitized, item_key, occurrences
+from veilmine.data.dataset import Dataset, Sanitized, item_key
 from veilmine.data.formats import open_table, write_table
+from veilmine.data.lines import Lines
 from veilmine.data.options import Format, InputOptions
 from veilmine.data.plan import schema_of, without_steps
 from veilmine.data.release import fresh_pseudonyms, has_blank_line, long_lines, split_items, with_names
 from veilmine.data.selection import Selection
 from veilmine.data.source import Source
 from veilmine.data.text import refusal
-from veilmine.threads import in_threads
-
-_LINES_IN_CACHE = 1 << 14
 
 
 @dataclass(eq=False)
@@ -58,24 +56,9 @@ class TableSource(Source):
             chosen.key,
         )
         self._items = np.split(ids, np.cumsum([len(reading.items) for reading in self._readings]))[:-1]
-        self.dataset = replace(self._as_dataset(names, ids), exact_case=chosen.key is not item_key)
-
-    def _as_dataset(self, names: Sequence[str], item_of: Ints) -> Dataset:
-        """`item_of` has the item of each spelling, column after column."""
-        line_rows, width = self.selection.line_rows, len(self._mined)
-        firsts = np.cumsum([0, *map(len, self._items)], dtype=np.int32)
-        order = _by_row(line_rows) if self.item_columns else None
-        codes = np.empty((len(line_rows), width), dtype=np.int32)
-
-        def fill(start: int) -> None:
-            run = slice(start, start + _LINES_IN_CACHE)
-            lines = run if order is None else order[run]
-            for at, column in enumerate(self._mined):
-                codes[run, at] = column.cells.codes[lines] + firsts[at]
-
-        in_threads(fill, range(0, len(line_rows), _LINES_IN_CACHE))
-        starts = np.append(0, np.cumsum(occurrences(line_rows, self.selection.rows))) * width
-        return Dataset.from_cells(names, starts, codes.ravel(), item_of)
+        cells = [column.cells for column in self._mined]
+        lines = Lines.of(cells, chosen.line_rows, chosen.rows, is_long=bool(self.item_columns))
+        self.dataset = replace(lines.dataset(names, ids), exact_case=chosen.key is not item_key)
 
     @property
     def quantiles(self) -> dict[str, int]:
@@ -211,15 +194,6 @@ class TableSource(Source):
                 shown[rows] = len(cells.spellings) + items
             columns.append(pl.Series(spelt).gather(shown))
         return columns
-
-
-def _by_row(line_rows: Ints) -> Ints:
-    """The lines in the order of their rows. Sorting both as one number is far quicker than `argsort`."""
-    keys = line_rows.astype(np.int64)
-    keys <<= 32
-    keys |= np.arange(len(keys), dtype=np.int32)
-    keys.sort()
-    return keys.astype(np.int32)
 
 
 def read_release(

@@ -69,11 +69,9 @@ class Partitions:
 
     async def count(self, names: Sequence[str], candidates: Ints) -> Ints:
         data = self.source.dataset
-        found = data.find(names)
         if candidates.shape[-1] == 1:
-            return np.append(data.item_counts, 0)[found[candidates[:, 0]]]
-        renumbered = np.full(len(data.names) + 1, -1, dtype=np.int32)
-        renumbered[found[found >= 0]] = np.flatnonzero(found >= 0)
+            return np.append(data.item_counts, 0)[data.find(names)[candidates[:, 0]]]
+        renumbered = np.append(data.places_in(names), np.int32(-1))
         items = [renumbered[own] for own in self.source.items()]
         return await self._add(partial(shelf.count, candidates), names, items, len(candidates))
 

@@ -10,10 +10,11 @@ import numpy as np
 from veilmine.arrays import Ints, Words
 from veilmine.data import text
 from veilmine.data.dataset import Dataset
+from veilmine.data.lines import Lines
 from veilmine.data.options import InputOptions
 from veilmine.data.parquet import Partition, undamaged
 from veilmine.data.schema import Site
-from veilmine.data.survey import Lines, Part, Survey
+from veilmine.data.survey import Part, Survey
 from veilmine.errors import MemberError
 from veilmine.mining.counting import LocalCounter
 from veilmine_party.ledger import row_hashes

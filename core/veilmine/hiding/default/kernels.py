@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from veilmine.arrays import Bools, Floats, Ints, Words
-from veilmine.compiled import bit_count, compiled, helper
+from veilmine.compiled import compiled, helper, lowest_bit
 from veilmine.hiding.default.tableau import ALL_ROWS, Board, Demands, Pace, Stakes, State
 
 _ONE = np.uint64(1)
@@ -122,7 +122,7 @@ def _move(board: Board, state: State, row: int, off: int, on: int, make: bool) -
             for _ in range(2):
                 total = 0.0
                 while bits:
-                    node = np.uint64((word << 6) + bit_count(~bits & bits - _ONE))
+                    node = np.uint64((word << 6) + lowest_bit(bits))
                     bits &= bits - _ONE
                     if make:
                         state.counts[node] += sign
